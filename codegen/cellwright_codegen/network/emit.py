@@ -64,7 +64,7 @@ def emit_variant(name: str, program: Program, stages: Sequence[Stage], memory: M
         }
 
     for dtype, size in sorted(memory.sizes.items()):
-        main.line(f"{dtype}_t scratch_{dtype}[{size}];")
+        main.line(f"{dtype}_t scratch_{dtype}[{size}] CW_WORD_ALIGNED;")
     read = {view.buffer for leaf in leaves(program.steps) for view in leaf.sources}
     for unused in [names[buffer] for buffer in program.inputs if buffer not in read]:
         main.line(f"(void){unused};")

@@ -33,6 +33,8 @@ class Inputs:
     """There are so few that the compiler should keep them, and not fetch them for each block."""
     left: int = 0
     """Entries from `name` to the end, where the last term may be short."""
+    aligned: bool = False
+    """`name` is on a word boundary."""
 
 
 @dataclass(frozen=True)

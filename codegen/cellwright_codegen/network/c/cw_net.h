@@ -7,9 +7,11 @@
 #if defined(__GNUC__)
 #define CW_INLINE static inline __attribute__((always_inline))
 #define CW_NOINLINE static __attribute__((noinline))
+#define CW_WORD_ALIGNED __attribute__((aligned(4)))
 #else
 #define CW_INLINE static inline
 #define CW_NOINLINE static
+#define CW_WORD_ALIGNED
 #endif
 
 /* C99 leaves these two to the compiler, and the kernels need two's complement for both. */

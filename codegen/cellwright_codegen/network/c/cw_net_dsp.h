@@ -33,6 +33,18 @@ CW_INLINE int32_t cw_word(const void *bytes) {
     return word;
 }
 
+/* Two aligned words, up to 1020 bytes on. Given the sum of the two, the compiler would work out
+ * every such address ahead of the loop, only to spill them. */
+#define CW_FETCH2_AT(base, bytes)                                                                  \
+    __extension__({                                                                                \
+        int32_t cw_a, cw_b;                                                                        \
+        __asm__ volatile("ldrd %0, %1, [%2, %3]"                                                   \
+                         : "=&r"(cw_a), "=&r"(cw_b)                                                \
+                         : "r"(base), "n"(bytes)                                                   \
+                         : "memory");                                                              \
+        (cw_words){cw_a, cw_b, 0, 0};                                                              \
+    })
+
 /* addend + floor(x * multiplier / 2^32) */
 CW_INLINE int32_t cw_smmla(int32_t x, int32_t multiplier, int32_t addend) {
     __asm__("smmla %0, %1, %2, %3" : "=r"(x) : "r"(x), "r"(multiplier), "r"(addend));

@@ -14,6 +14,9 @@ from cellwright_models.arrays import Ints
 from cellwright_models.network.fixed_point import wrap32
 from cellwright_models.network.program import Dense
 
+FARTHEST_FETCH = 1020
+"""Bytes that LDRD can reach from its base."""
+
 
 def _halves(lower: Ints, upper: Ints) -> Ints:
     return wrap32((lower & 0xFFFF) | (upper << 16))
@@ -22,6 +25,13 @@ def _halves(lower: Ints, upper: Ints) -> Ints:
 def _just_computed(step: Dense) -> bool:
     """A few values from the layer before are still in registers, and are best paired from there."""
     return step.source.buffer.role == "scratch" and step.source.size < 8 and step.weights.size <= INLINED_WEIGHTS
+
+
+def _paired(step: Dense) -> bool:
+    """16-bit inputs on a word boundary are pairs as they lie."""
+    source = step.source
+    aligned = source.buffer.role in ("input", "scratch") and source.start % 2 == source.stride % 2 == 0
+    return source.buffer.dtype == "int16" and aligned and source.size >= 8
 
 
 def _widen(code: Code, source: Inputs, first: int, by_word: bool) -> list[str]:
@@ -61,6 +71,8 @@ class Dual(Crossed):
     def stage(self, code: Code, step: Dense) -> Inputs:
         """With one block of rows each input is used once, so it is widened as it is read."""
         size, source = step.source.size, Inputs(f"{step.source.buffer.dtype}_t", "source", 2, left=step.source.size)
+        if _paired(step):
+            return replace(source, aligned=True)
         if len(step.bias) <= self.rows and not _just_computed(step):
             return source
         code.line(f"int32_t pairs[{(size + 1) // 2}];")
@@ -79,6 +91,9 @@ class Dual(Crossed):
     def fetch(self, code: Code, inputs: Inputs, first: int, count: int) -> list[str]:
         if inputs.per_term == 1:
             return super().fetch(code, inputs, first, count)
+        if inputs.aligned and count == 2 and 2 * first + 4 <= min(inputs.left, FARTHEST_FETCH // 2):
+            words = code.let("x", f"CW_FETCH2_AT({inputs.name}, {4 * first})", "const cw_words")
+            return [f"{words}.a", f"{words}.b"]
         return [code.let("x", pair) for pair in _widen(code, inputs, first, by_word=True)]
 
     def terms(self, step: Dense, weights: Ints) -> Ints:
