@@ -28,13 +28,15 @@ typedef struct {
 } cw_sampler_config;
 
 typedef struct {
-    int32_t below, above; /* The channel is quiet strictly between these. */
+    /* The channel is quiet for `count` readings from `first`. While it is not tracking, those are
+     * the missing ones, which wrap round from above the limit to below it. */
+    uint32_t first, count;
     int32_t previous;
-    uint32_t quiet_ms;
-    bool tracking;
+    uint32_t quiet_ms; /* Up to the last sample that took the slow path. */
 } cw_track;
 
 typedef struct {
+    uint32_t elapsed_ms, due_ms; /* Since that sample, and from it to the first silence's end. */
     cw_track tracks[CW_CHANNELS];
 } cw_sampler;
 

@@ -16,6 +16,13 @@
 
 #define CW_HASH_BYTES 8
 
+/* Keeps a function's locals off its caller's stack, and its registers out of the caller's way. */
+#if defined(__GNUC__)
+#define CW_APART __attribute__((noinline))
+#else
+#define CW_APART
+#endif
+
 /* Functions return 0 or a count on success, and one of these on failure. */
 enum cw_error {
     CW_ERROR_CORRUPT = -1, /* The bytes are damaged, erased or cut short. */
