@@ -57,7 +57,7 @@ static int run_samples(cw_bench *bench, const uint8_t *request, size_t size, uin
 static int report_events(const cw_bench *bench, uint8_t *reply) {
     const cw_estimate *estimate = cw_gauge_estimate(&bench->gauge);
     uint8_t *next = reply;
-    for (size_t i = 0; i < CW_EVENT_COUNT; ++i) {
+    for (int i = 0; i < CW_EVENT_COUNT; ++i) {
         next = cw_varint_put(next, cw_field_get(estimate, bench->wire->events[i]));
     }
     return (int)(next - reply);

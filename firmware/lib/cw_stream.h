@@ -13,7 +13,7 @@ typedef struct {
     const cw_config *config;
     cw_field inputs[CW_INPUT_COUNT];   /* Within cw_sample; the first is the time. */
     cw_field outputs[CW_OUTPUT_COUNT]; /* Within cw_estimate. */
-    cw_field events[CW_EVENT_COUNT];   /* The outputs that describe the latest events. */
+    const cw_field *events;            /* The CW_EVENT_COUNT outputs that hold the latest events. */
 } cw_wire;
 
 /* Start each of these with all zeros. */

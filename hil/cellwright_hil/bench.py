@@ -16,11 +16,12 @@ from cellwright_hil.link import Link
 from cellwright_hil.ports import open_port, start_board
 from cellwright_hil.project import build, project_files, upload
 from cellwright_hil.tools import find_tool
-from cellwright_hil.verdict import EVENT_BYTES, VALUE_BYTES, Verdict, compare
+from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Verdict, compare
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import SOC
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
+from cellwright_models.sampler import CHANNELS, events_raised
 from cellwright_models.truth import score_soc, soc_fraction
 
 BOOT_PATIENCE_S = 15.0
@@ -76,26 +77,29 @@ class Bench:
             raise InputError("--max-rmse and --min-compression take a number of 0 or more.")
         if max_rmse is not None and np.isnan(truth).all():
             raise InputError(f"{log.name}: --max-rmse needs a gauge of SOC, and a log whose true SOC is known.")
+        if min_compression is not None and "sampler" not in gauge.models:
+            raise InputError(
+                "--min-compression needs a gauge that raises events. Add [estimators.sampler] to its recipe."
+            )
 
         with self.connect(gauge) as device:
             device.reset()
             started = time.perf_counter()
             estimates = device.feed(samples, lambda share: self.progress(f"Streaming {log.name}: {share:.0%}"))
             seconds = time.perf_counter() - started
-            events = int(device.events()["event_count"][0, 0])
+            events = events_raised(device.events())
         reference = gauge.run(samples)
         comparison = compare(gauge.layout, log, estimates, reference)
 
         failures = comparison.failures
-        reference_events = int(reference["event_count"][-1, 0])
+        reference_events = events_raised(reference)
         if events != reference_events:
             failures.insert(0, f"the board raised {events:,} events, and the reference {reference_events:,}")
         accuracy = score_soc(soc_fraction(estimates[SOC.name][:, 0]), truth) if SOC.name in estimates else None
         if max_rmse is not None and (accuracy is None or accuracy.rmse > max_rmse):
             found = f"{accuracy.rmse:.3f} points" if accuracy else "unknown, as the board gave no SOC"
             failures.append(f"SOC RMSE is {found}; at most {max_rmse:g} is allowed")
-        channels = estimates["event_kind"].shape[1]
-        ratio = len(log) * channels / max(events, 1)
+        ratio = len(log) * len(CHANNELS) / events if events else 1.0
         if min_compression is not None and ratio < min_compression:
             failures.append(f"the compression ratio is {ratio:.2f}; at least {min_compression:g} is required")
 
@@ -114,7 +118,7 @@ class Bench:
             events=events,
             reference_events=reference_events,
             compression_ratio=ratio,
-            compression_ratio_bytes=len(log) * (1 + channels) * VALUE_BYTES / (max(events, 1) * EVENT_BYTES),
+            compression_ratio_bytes=len(log) * SAMPLE_BYTES / (events * EVENT_BYTES) if events else 1.0,
             samples_per_second=len(log) / seconds,
             bytes_per_sample_sent=device.link.bytes_sent / len(log),
             bytes_per_sample_received=device.link.bytes_received / len(log),

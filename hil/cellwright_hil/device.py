@@ -78,9 +78,9 @@ class Device:
         self._ask(Message.RESTORE, record)
 
     def events(self) -> Estimates:
-        """The count of events and each channel's latest, as one row."""
+        """The count of events and each channel's latest, as one row. Empty for a gauge with no sampler."""
         outputs = [output for output in self._layout.outputs if output.is_event]
-        return self._name_columns(np.array([decode_varints(self._ask(Message.EVENTS))]), outputs)
+        return self._name_columns(np.array([decode_varints(self._ask(Message.EVENTS))]), outputs) if outputs else {}
 
     def feed(self, samples: Samples, progress: Callable[[float], None] = lambda _: None) -> Estimates:
         """The board's outputs after each sample. Its gauge goes on from where it was."""

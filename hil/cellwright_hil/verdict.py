@@ -10,7 +10,7 @@ from cellwright_models.log import Log
 from cellwright_models.registry import Layout
 from cellwright_models.truth import Accuracy
 
-VALUE_BYTES = 4
+SAMPLE_BYTES = 16
 EVENT_BYTES = 9
 """A tick, a value, and a byte for the channel and the kind."""
 
@@ -43,7 +43,7 @@ class Verdict:
     events: int
     reference_events: int
     compression_ratio: float
-    """Channel values fed, over events."""
+    """Channel values fed, over events; 1 if there are none."""
     compression_ratio_bytes: float
     samples_per_second: float
     bytes_per_sample_sent: float

@@ -132,7 +132,8 @@ def run(result: Run, output: Path) -> Report:
         "soc_error": result.soc_error,
         "repairs": result.repairs,
     }
-    rows = [("SOC against the truth", _accuracy(result.soc_error)), ("Events", f"{result.events:,}")]
+    rows = [("SOC against the truth", _accuracy(result.soc_error))]
+    rows += [("Events", f"{result.events:,}")] * bool(result.events)
     rows += [("Note", repair) for repair in result.repairs]
     return Report(data, [f"Wrote {len(log):,} rows of {log.name} to {output}", *table(rows)])
 
@@ -144,14 +145,17 @@ def replay(verdict: Verdict) -> Report:
         agreement = "within tolerance: " + ", ".join(f"{label} by {value:g}" for label, value in largest.items())
     else:
         agreement = "identical, on every output of every sample"
-    rows = [
-        ("Against the reference", agreement),
-        ("SOC against the truth", _accuracy(verdict.soc_error)),
+    sampling = (
         ("Events", f"{verdict.events:,} (reference: {verdict.reference_events:,})"),
         (
             "Compression",
             f"{verdict.compression_ratio:.1f} values for each event; {verdict.compression_ratio_bytes:.1f} in bytes",
         ),
+    )
+    rows = [
+        ("Against the reference", agreement),
+        ("SOC against the truth", _accuracy(verdict.soc_error)),
+        *(sampling if verdict.events or verdict.reference_events else ()),
         (
             "Link",
             f"{verdict.samples_per_second:,.0f} samples/s; {verdict.bytes_per_sample_sent:.1f} bytes a sample sent, "

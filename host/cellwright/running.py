@@ -17,6 +17,7 @@ from cellwright_models.estimator import SOC, Estimates
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
+from cellwright_models.sampler import events_raised
 from cellwright_models.truth import Accuracy, score_soc, soc_fraction
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def run(
     accuracy = None
     if SOC.name in estimates:
         accuracy = score_soc(soc_fraction(estimates[SOC.name][:, 0]), gauge.true_soc(log))
-    return Run(log, columns, gauge.remarks(log), int(estimates["event_count"][-1, 0]), accuracy)
+    return Run(log, columns, gauge.remarks(log), events_raised(estimates), accuracy)
 
 
 def replay(
@@ -92,7 +93,7 @@ def _staged(output: str | Path | None) -> Iterator[Path | None]:
     if path.is_file():
         with path.open("rb") as file:
             header = file.readline(4096)
-        if header and b"Event Count / 1" not in header:
+        if header and b"Clock Flags / 1" not in header:
             raise InputError(
                 f"{path}: it holds something other than estimates, which would be lost. Name another file."
             )

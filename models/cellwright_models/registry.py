@@ -18,7 +18,7 @@ _REGISTERED: tuple[Estimator[Any, Any], ...] = (
     soc.ESTIMATOR,
 )
 ESTIMATORS = {estimator.name: estimator for estimator in _REGISTERED}
-IN_EVERY_GAUGE = ("clock", "counter", "sampler")
+IN_EVERY_GAUGE = ("clock", "counter")
 
 
 @dataclass(frozen=True)

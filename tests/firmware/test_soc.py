@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cellwright_hil.bench import Bench
+from cellwright_models.errors import InputError
 from cellwright_models.samples import MISSING
 from cellwright_models.soc.parameters import Flag
 from support.cells import hostile_samples, samples
@@ -213,3 +214,11 @@ def test_a_clock_that_steps_back_is_flagged(run):
     assert outputs["soc_flags"][700] & Flag.TIME_BREAK
     assert outputs["soc_bound_centipercent"][700] > outputs["soc_bound_centipercent"][699]
     assert error(outputs, soc)[700:].max() < 1.5
+
+
+def test_a_gauge_without_the_sampler_replays_and_has_no_compression_to_gate(soc_gauge, sanitized):
+    log = drive(17, stop=0.8)[0]
+    verdict = sanitized(soc_gauge).replay(soc_gauge, log)
+    assert (verdict.passed, verdict.events, verdict.compression_ratio) == (True, 0, 1)
+    with pytest.raises(InputError, match=r"\[estimators.sampler\]"):
+        Bench().replay(soc_gauge, log, min_compression=2)

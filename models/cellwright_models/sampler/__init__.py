@@ -61,6 +61,11 @@ def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estim
     return {"event_kind": kind, "event_value": value, "event_time_ms": time_ms, "event_count": count[:, None]}
 
 
+def events_raised(estimates: Estimates) -> int:
+    """As of the last row. A gauge with no sampler raises none."""
+    return int(estimates["event_count"][-1, 0]) if "event_count" in estimates else 0
+
+
 _NAMES = ("Voltage", "Current", "Temperature")
 
 ESTIMATOR = Estimator(
