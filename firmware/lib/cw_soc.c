@@ -13,9 +13,11 @@ static int32_t doubt_of_break(const cw_gauge *gauge) {
     return POINT / 2 + cw_soc_at_most(unseen, ONE);
 }
 
-static void publish(cw_gauge *gauge, const cw_soc_cell *cell) {
-    const cw_soc *state = &gauge->soc;
+void cw_soc_publish(cw_gauge *gauge, const cw_soc_cell *cell, int32_t passed_ms) {
+    cw_soc *state = &gauge->soc;
     cw_estimate *estimate = &gauge->estimate;
+    const int32_t reach = passed_ms * state->display_rate;
+    state->display += clip(((int32_t)state->target << 16) - state->display, -reach, reach);
     const int32_t share = clip(share_of(&state->belief), 0, ONE);
     const int32_t bound = state->settled_bound + centipercent(state->doubt) +
                           (estimate->soc_flags & FAULTS ? 100 : 0);
@@ -65,7 +67,6 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
     }
 
     const int32_t weight_ms = cw_soc_min(passed_ms, CW_SOC_LONGEST_WEIGHT_MS);
-    int flags = gauge->estimate.soc_flags | new_flags;
     if (bad_voltage || bad_current) {
         observer->blind_ms = (uint16_t)cw_soc_min(observer->blind_ms + weight_ms, CW_SOC_BLIND_MS);
         observer->started = observer->started && observer->blind_ms < CW_SOC_BLIND_MS;
@@ -73,15 +74,16 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
         const int32_t v = ((voltage_uV >> (cell->voltage_shift - 1)) + 1) >> 1;
         const int32_t i = ((current_uA >> (cell->current_shift - 1)) + 1) >> 1;
         if (cw_soc_observe(observer, v, i, weight_ms)) {
-            flags = cw_soc_end_frame(gauge, config, sample->temperature_mdegC,
-                                     (flags & CW_SOC_EMPTY) | new_flags);
+            gauge->estimate.soc_flags =
+                (uint8_t)((gauge->estimate.soc_flags & CW_SOC_EMPTY) | new_flags);
+            /* As the last call, it takes over this function's stack. */
+            cw_soc_end_frame(gauge, config, sample->temperature_mdegC, weight_ms);
+            return;
         }
     }
-    gauge->estimate.soc_flags = (uint8_t)flags;
+    gauge->estimate.soc_flags = (uint8_t)(gauge->estimate.soc_flags | new_flags);
     if (state->known) {
-        const int32_t reach = weight_ms * state->display_rate;
-        state->display += clip(((int32_t)state->target << 16) - state->display, -reach, reach);
-        publish(gauge, cell);
+        cw_soc_publish(gauge, cell, weight_ms);
     }
 }
 
@@ -118,5 +120,5 @@ void cw_soc_changed(cw_gauge *gauge, const cw_soc_config *config, int32_t tag) {
     }
     state->target = estimate->display_centipercent;
     state->display = (int32_t)state->target << 16;
-    publish(gauge, &config->cell);
+    cw_soc_publish(gauge, &config->cell, 0);
 }

@@ -12,11 +12,27 @@
 /* What the observer makes of a frame. The logarithms are in Q8. */
 typedef struct {
     int32_t soc, variance_log2, sigma_log2;
+    int32_t lasting_log2; /* Of the error that the filter cannot average away. */
 } finding;
+
+static finding finding_of(const int16_t *outputs, int64_t gain) {
+    const finding found = {
+        (int32_t)cw_soc_clip(ONE / 2 + (outputs[0] * gain >> 10), LOWEST_SOC, HIGHEST_SOC),
+        (int32_t)(outputs[1] * gain >> 22) + (32 << 8),
+        (int32_t)(outputs[2] * gain >> 23) + (18 << 8),
+        (int32_t)(outputs[3] * gain >> 23) + (18 << 8),
+    };
+    return found;
+}
 
 /* Of a Q8 power of at least 8, with straight lines between whole ones. */
 static int64_t exp2_of(int32_t power) {
     return (int64_t)(256 + (power & 255)) << ((power >> 8) - 8);
+}
+
+static int32_t spread_of(int32_t log2, bool unsure) {
+    const int32_t power = clip(log2 + 256 * unsure, 8 << 8, 24 << 8);
+    return (256 + (power & 255)) << ((power >> 8) - 8);
 }
 
 static int32_t rate_of(const cw_soc *state, const cw_soc_cell *cell, int memory) {
@@ -30,16 +46,18 @@ static int32_t offset_uA(const cw_soc *state, const cw_soc_cell *cell) {
 }
 
 /* Returns CW_SOC_CORRECTED or 0. */
-static int measure(cw_soc *state, const cw_soc_tuning *tuning, const cw_soc_frame *frame,
-                   const finding *found, bool unsure) {
+static int measure(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *frame) {
+    const cw_soc_tuning *tuning = &config->tuning;
     cw_soc_belief *belief = &state->belief;
-    const int32_t power = found->variance_log2 + tuning->noise_log2 + 1024 * unsure;
+    const finding found = finding_of(frame->outputs, config->output_gain);
+    const bool unsure = frame->out_of_range;
+    const int32_t power = found.variance_log2 + tuning->noise_log2 + 1024 * unsure;
     const int64_t variance = (exp2_of(clip(power, 17 << 8, 48 << 8)) >> 8) *
                              (INT32_C(256) * CW_SOC_FRAME_MS / frame->length_ms);
-    const int32_t spread =
-        (int32_t)exp2_of(clip(found->sigma_log2 + 256 * unsure, 8 << 8, 24 << 8));
-    const int32_t sigma = cw_soc_at_most((int64_t)spread * tuning->sigma_gain >> 8, ONE);
-    const int32_t surprise = found->soc - share_of(belief);
+    const int32_t spread = spread_of(found.sigma_log2, unsure);
+    const int32_t sigma = cw_soc_at_most(
+        (int64_t)spread_of(found.lasting_log2, unsure) * tuning->sigma_gain >> 8, ONE);
+    const int32_t surprise = found.soc - share_of(belief);
     state->dispute = frame->age_ms ? state->dispute + ((surprise - state->dispute) >> 3) : surprise;
     /* A count that has run without a break is given more credit than one that was restored or
      * asleep. */
@@ -49,7 +67,7 @@ static int measure(cw_soc *state, const cw_soc_tuning *tuning, const cw_soc_fram
         return 0;
     }
     /* The voltage leaves no doubt that the count is wrong, so it starts again. */
-    belief->soc = found->soc * Q20;
+    belief->soc = found.soc * Q20;
     belief->variance = cw_soc_clip(variance, 0, CW_SOC_LARGEST_VARIANCE);
     belief->lag = state->dispute = 0;
     belief->error = sigma;
@@ -67,8 +85,7 @@ static bool is_full(cw_soc *state, const cw_soc_cell *cell, const cw_soc_frame *
 }
 
 /* Returns the flags that the correction adds. */
-static int fuse(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *frame,
-                const finding *found, bool unsure) {
+static int fuse(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *frame) {
     cw_soc_belief *belief = &state->belief;
     const int32_t hours = (int32_t)((int64_t)state->elapsed_ms * 19089 >> 16);
     const int64_t moved = (int64_t)cw_soc_abs(state->fast_rate) * hours >> 20;
@@ -88,7 +105,7 @@ static int fuse(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *
         state->dispute = 0;
         return CW_SOC_FULL;
     }
-    return frame->stuck ? CW_SOC_STUCK : measure(state, &config->tuning, frame, found, unsure);
+    return frame->stuck ? CW_SOC_STUCK : measure(state, config, frame);
 }
 
 static int32_t bound_of(const cw_soc *state, const cw_soc_tuning *tuning) {
@@ -130,13 +147,15 @@ static int32_t seconds(int32_t share, int32_t rate) {
                : -1;
 }
 
-static int conclude(cw_gauge *gauge, const cw_soc_config *config, const cw_soc_frame *frame,
-                    const finding *found, int flags) {
+CW_APART static void conclude(cw_gauge *gauge, const cw_soc_config *config,
+                              const cw_soc_frame *frame) {
     cw_soc *state = &gauge->soc;
     const cw_soc_cell *cell = &config->cell;
     const int32_t fast_rate = state->fast_rate = rate_of(state, cell, 0);
     const int32_t mean_rate = rate_of(state, cell, 2);
-    flags |= fuse(state, config, frame, found, flags & CW_SOC_OUT_OF_RANGE);
+    int flags = gauge->estimate.soc_flags | (frame->out_of_range ? CW_SOC_OUT_OF_RANGE : 0) |
+                (frame->lacks_temperature ? CW_SOC_BAD_READING : 0);
+    flags |= fuse(state, config, frame);
     keep_in_range(&state->belief);
 
     const int32_t share = share_of(&state->belief), soc = centipercent(share);
@@ -167,20 +186,14 @@ static int conclude(cw_gauge *gauge, const cw_soc_config *config, const cw_soc_f
         seconds(share - cell->reserve_centipercent * SHARE_PER_CENTIPERCENT, -mean_rate);
     gauge->estimate.time_to_full_s = seconds(ONE - share, mean_rate);
     gauge->estimate.current_offset_uA = offset_uA(state, cell);
-    return flags;
+    gauge->estimate.soc_flags = (uint8_t)flags;
 }
 
-int cw_soc_end_frame(cw_gauge *gauge, const cw_soc_config *config, int32_t temperature, int flags) {
+void cw_soc_end_frame(cw_gauge *gauge, const cw_soc_config *config, int32_t temperature,
+                      int32_t passed_ms) {
     cw_soc_frame frame;
     cw_soc_close_frame(&gauge->soc.observer, &config->cell, config->inputs, temperature, &frame);
     config->soc.int16(frame.inputs, frame.outputs);
-    flags |= (frame.out_of_range ? CW_SOC_OUT_OF_RANGE : 0) |
-             (frame.lacks_temperature ? CW_SOC_BAD_READING : 0);
-    const int64_t gain = config->output_gain;
-    const finding found = {
-        (int32_t)cw_soc_clip(ONE / 2 + (frame.outputs[0] * gain >> 10), LOWEST_SOC, HIGHEST_SOC),
-        (int32_t)(frame.outputs[1] * gain >> 22) + (32 << 8),
-        (int32_t)(frame.outputs[2] * gain >> 23) + (18 << 8),
-    };
-    return conclude(gauge, config, &frame, &found, flags);
+    conclude(gauge, config, &frame);
+    cw_soc_publish(gauge, &config->cell, passed_ms);
 }

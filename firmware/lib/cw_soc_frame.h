@@ -32,8 +32,11 @@ static inline void keep_in_range(cw_soc_belief *belief) {
     }
 }
 
-/* Runs the network and corrects the belief. Takes the flags that outlast the frame, and returns all
- * that now hold. */
-int cw_soc_end_frame(cw_gauge *gauge, const cw_soc_config *config, int32_t temperature, int flags);
+/* Moves the display on, and writes the outputs that change with every sample. SOC must be known. */
+void cw_soc_publish(cw_gauge *gauge, const cw_soc_cell *cell, int32_t passed_ms);
+
+/* Runs the network, corrects the belief, adds to the estimate's flags, and publishes. */
+void cw_soc_end_frame(cw_gauge *gauge, const cw_soc_config *config, int32_t temperature,
+                      int32_t passed_ms);
 
 #endif

@@ -11,6 +11,7 @@
 #define HOTTEST_MDEGC INT32_C(125000)
 #define TEMPERATURE 11
 #define HAS_TEMPERATURE 12
+#define TEMPERATURE_BITS 8
 
 static const int32_t memory_ms[] = {8000, 30000, 120000, 500000};
 
@@ -78,7 +79,8 @@ static void describe(const cw_soc_observer *observer, int32_t v, int32_t i, int3
     features[9] = 16 * (int32_t)cw_square_root((uint32_t)variance);
     features[10] =
         quotient((int64_t)(observer->mean_vi - product) * 2048, variance + VARIANCE_FLOOR);
-    features[13] = (INT32_C(30000) << 16) / (30000 + observer->age_ms);
+    features[14] = (INT32_C(30000) << 16) / (30000 + observer->age_ms);
+    features[15] = (INT32_C(30000) << 16) / (300000 + observer->age_ms);
 }
 
 void cw_soc_close_frame(cw_soc_observer *observer, const cw_soc_cell *cell,
@@ -90,6 +92,13 @@ void cw_soc_close_frame(cw_soc_observer *observer, const cw_soc_cell *cell,
     frame->length_ms = length_ms;
     frame->age_ms = age_ms;
     frame->stuck = is_stuck(observer, cell, observer->v, frame_v, frame_i);
+    const bool known =
+        cell->uses_temperature && temperature >= COLDEST_MDEGC && temperature <= HOTTEST_MDEGC;
+    const int32_t warmth = known ? temperature * (1 << TEMPERATURE_BITS) : 0;
+    if (!known || !observer->had_temperature) {
+        observer->mean_temperature = warmth;
+    }
+    observer->had_temperature = known;
     for (int k = 0; k < 4; ++k) {
         const int32_t span_ms = cw_soc_min(age_ms, memory_ms[k]) + length_ms;
         const int32_t share = (int32_t)(((uint32_t)length_ms << 16) / (uint32_t)span_ms);
@@ -101,14 +110,17 @@ void cw_soc_close_frame(cw_soc_observer *observer, const cw_soc_cell *cell,
             blend(&observer->mean_ii, quotient(observer->sum_ii, length_ms), share);
             blend(&observer->mean_vi, quotient(observer->sum_vi, length_ms), share);
         }
+        if (k == 2) {
+            blend(&observer->mean_temperature, warmth, share);
+        }
     }
 
     int32_t features[CW_SOC_FEATURES];
     describe(observer, observer->v, observer->i, features);
-    const bool known =
-        cell->uses_temperature && temperature >= COLDEST_MDEGC && temperature <= HOTTEST_MDEGC;
     features[TEMPERATURE] = known ? temperature : scalings[TEMPERATURE].middle;
     features[HAS_TEMPERATURE] = known ? 1024 : 0;
+    /* After a start, whether the cell warms or cools tells of the load that went before. */
+    features[13] = (warmth - observer->mean_temperature) >> TEMPERATURE_BITS;
     bool clamped = false;
     for (int k = 0; k < CW_SOC_FEATURES; ++k) {
         frame->inputs[k] = (int16_t)cw_scale(&scalings[k], features[k], &clamped);

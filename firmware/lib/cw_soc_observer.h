@@ -6,7 +6,7 @@
 #include "cw_scaling.h"
 #include "cw_soc_cell.h"
 
-#define CW_SOC_FEATURES 14
+#define CW_SOC_FEATURES 16
 #define CW_SOC_MEAN_BITS 14
 #define CW_SOC_SHORTEST_FRAME_MS 1000
 #define CW_SOC_FRAME_MS 10000
@@ -18,19 +18,20 @@ typedef struct {
     int32_t sum_v, sum_i;
     int32_t voltages[3], currents[4]; /* Means of counts, in Q14, from the shortest memory up. */
     int32_t mean_ii, mean_vi;
+    int32_t mean_temperature; /* Q8 millidegrees. */
     int32_t age_ms;
     uint16_t length_ms, due_ms, blind_ms;
     int16_t last_v, last_i; /* The means of the frame before. */
     int16_t v, i;           /* The latest sample. */
     uint8_t frozen;
     int8_t jumps;
-    bool started;
+    bool started, had_temperature;
 } cw_soc_observer;
 
 typedef struct {
     int32_t length_ms, age_ms;
     int16_t inputs[CW_SOC_FEATURES],
-        outputs[3]; /* Each on a 4-byte boundary, as the network wants. */
+        outputs[4]; /* Each on a 4-byte boundary, as the network wants. */
     bool stuck, out_of_range, lacks_temperature;
 } cw_soc_frame;
 

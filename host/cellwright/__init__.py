@@ -6,6 +6,8 @@ Each command of the `cellwright` program is a function here. They load on first 
 import importlib
 from typing import TYPE_CHECKING, Any
 
+DEFAULT_RECIPE = "soc"
+
 if TYPE_CHECKING:
     from cellwright.compiling import compile_network as compile_network
     from cellwright.converting import convert as convert

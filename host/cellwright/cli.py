@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import cellwright
-from cellwright import reports
+from cellwright import DEFAULT_RECIPE, reports
 from cellwright.cli_options import (
     LOG_HELP,
     Backend,
@@ -93,7 +93,7 @@ def train(
     options: "LogOptions",
     logs: Annotated[list[str], typer.Argument(metavar="LOG...", help=LOG_HELP)],
     output: Folder,
-    recipe: Annotated[str, typer.Option(help="soc, ffbpn, ffbpn-paper, or a TOML file.")] = "soc",
+    recipe: Annotated[str, typer.Option(help="soc, ffbpn, ffbpn-paper, or a TOML file.")] = DEFAULT_RECIPE,
     capacity_ah: Annotated[float | None, typer.Option(help="The cell's rated capacity.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
     json: Json = False,
@@ -127,7 +127,7 @@ def run(
 def evaluate(
     options: "LogOptions",
     gauge: Gauge,
-    logs: Annotated[list[Path], typer.Argument(help="Logs that the gauge was not trained on.")],
+    logs: Annotated[list[str], typer.Argument(metavar="LOG...", help="Logs that the gauge was not trained on.")],
     offset_ma: Annotated[float, typer.Option(help="The current sensor's offset to score under.")] = 50,
     json: Json = False,
 ) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cellwright import DEFAULT_RECIPE
 from cellwright.arguments import LogSource, Progress, as_logs, silent
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import CheckError, InputError
@@ -20,7 +21,6 @@ from cellwright_models.network.tflite_writer import write_tflite
 from cellwright_models.recipe import load_recipe
 from cellwright_models.settings import Cell, validate
 
-DEFAULT_RECIPE = "soc"
 ORACLE_CALLS = 1000
 
 

@@ -34,6 +34,9 @@ class InputScaling(Table):
         reach = max((high - low + 1) // 2, LEAST_REACH)
         return cls(middle=(low + high) // 2, reach=reach, gain=(largest_input << GAIN_BITS) // reach)
 
+    def times(self, factor: float) -> Self:
+        return self.model_copy(update={"gain": int(self.gain * factor)})
+
     def __call__(self, reading: Ints) -> Ints:
         offset = np.clip(reading - self.middle, -self.reach, self.reach)
         return (offset * self.gain + (1 << (GAIN_BITS - 1))) >> GAIN_BITS

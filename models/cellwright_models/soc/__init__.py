@@ -9,7 +9,7 @@ from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTA
 from cellwright_models.settings import Cell
 from cellwright_models.soc.fitting import fit
 from cellwright_models.soc.labels import FULL_SHARE, label
-from cellwright_models.soc.parameters import NETWORK, Parameters
+from cellwright_models.soc.parameters import NETWORK, ONE, Parameters
 from cellwright_models.soc.reference import run
 from cellwright_models.soc.survey import Settings, survey
 
@@ -17,7 +17,7 @@ from cellwright_models.soc.survey import Settings, survey
 def truth(model: Model[Parameters], log: Log, _: Cell) -> Floats:
     cell = model.parameters.cell
     charge_voltage_v = (cell.full_count << cell.voltage_shift) / 1e6 / FULL_SHARE
-    return np.clip(label(log, cell.capacity_uAh / 1e6, charge_voltage_v).soc, 0, 1)
+    return np.clip(label(log, cell.capacity_uAh / 1e6, charge_voltage_v, cell.tail_rate / ONE).soc, 0, 1)
 
 
 BOUND = Output(

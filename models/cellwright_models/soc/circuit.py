@@ -51,7 +51,7 @@ class Circuit:
 @compiled
 def _filtered(interval_s: Floats, rate: Floats, side: float) -> Floats:
     """The current through each branch's resistor, and then the side of the hysteresis."""
-    states, state = np.empty((len(rate), 5)), np.array([0, 0, 0, 0, side])
+    states, state = np.empty((len(rate), 5)), np.array([0.0, 0, 0, 0, side])
     for row in range(len(rate)):
         state[0] = rate[row]
         for k, tau_s in enumerate(TIME_CONSTANTS_S):

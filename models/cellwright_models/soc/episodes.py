@@ -15,12 +15,16 @@ from cellwright_models.soc.parameters import CellLimits, as_tuple
 from cellwright_models.soc.runs import Run
 
 MADE_UP_SHARE = 0.15
-FROM_THE_TOP_SHARE = 0.2
+FROM_THE_TOP_SHARE = 0.25
+# Of the pieces that start near full, this share gets a rest in front.
+NEAR_FULL, RESTED_SHARE, REST_S, RESTING_RATE = 0.995, 0.5, (1, 90), 0.002
 LENGTHS_S = (1500, 12_000)
 PERIODS_S = (1,) * 12 + (2, 5, 10, 30, 60)
 # Sigmas of the sensors' errors. Offsets of the current are rates: half of the episodes get each.
 VOLTAGE_V, OFFSET_RATES, GAIN, TEMPERATURE_DEGC = 0.003, (0.004, 0.02), 0.005, 2.5
 NO_TEMPERATURE_SHARE = 0.05
+# The surroundings warm and cool too, and some thermometers are coarse.
+DRIFTS_DEGC_AN_HOUR, COARSE_SHARE, COARSE_STEPS_DEGC = (0, 0, 1, 4), 0.2, (0.25, 0.5, 1)
 # Sigmas of how far a made-up cell is from the fitted circuit: its rested voltage, and the logarithm of its resistance.
 OCV_SHARE, RESISTANCE = 0.0015, 0.3
 # Sigmas of the logarithms by which a real piece's load and resistance are changed.
@@ -42,6 +46,7 @@ def draw_episodes(
 ) -> list[Episode]:
     pieces = [piece for run in runs for piece in _unbroken(run)]
     lengths_s = np.array([np.ptp(piece.log.time_s) for piece in pieces])
+    rested_v = np.concatenate([_rested_full_v(piece, cell.capacity_uAh / 1e6) for piece in pieces])
     episodes = []
     for _ in range(count):
         if random.random() < MADE_UP_SHARE:
@@ -49,6 +54,8 @@ def draw_episodes(
         else:
             run = _cut(pieces[random.choice(len(pieces), p=lengths_s / lengths_s.sum())], random)
             run = _varied(run, circuit, random)
+            if len(rested_v) and len(run.soc) > 1 and run.soc[0] >= NEAR_FULL and random.random() < RESTED_SHARE:
+                run = _after_a_rest(run, random.choice(rested_v), random)
         episodes.append(_observed(run, cell, random))
     return [each for each in episodes if len(each.frames)]
 
@@ -78,6 +85,29 @@ def _varied(run: Run, circuit: Circuit, random: np.random.Generator) -> Run:
     return Run(Log(log.name, log.time_s / load, voltage_v, log.current_a * load, log.temperature_degc), run.soc)
 
 
+def _rested_full_v(run: Run, capacity_ah: float) -> Floats:
+    """The voltage of each row at which a full cell rests, and has done since the row before."""
+    resting = (run.soc >= NEAR_FULL) & (np.abs(run.log.current_a) < RESTING_RATE * capacity_ah)
+    return run.log.voltage_v[1:][resting[1:] & resting[:-1] & np.isfinite(run.log.voltage_v[1:])]
+
+
+def _after_a_rest(run: Run, voltage_v: float, random: np.random.Generator) -> Run:
+    """Logs often begin with the load, and gauges before it."""
+    log, period_s = run.log, max(run.log.time_s[1] - run.log.time_s[0], 0.1)
+    before_s = period_s * np.arange(1 + int(random.uniform(*REST_S) / period_s), 0, -1)
+
+    def padded(column: Floats, value: float) -> Floats:
+        return np.concatenate([np.full(len(before_s), value), column])
+
+    time_s = np.concatenate([log.time_s[0] - before_s, log.time_s])
+    readings = (
+        padded(log.voltage_v, voltage_v),
+        padded(log.current_a, 0),
+        padded(log.temperature_degc, log.temperature_degc[0]),
+    )
+    return Run(Log(log.name, time_s, *readings), padded(run.soc, run.soc[0]))
+
+
 def _made_up(circuit: Circuit, cell: CellLimits, random: np.random.Generator) -> Run:
     """Rests, and steady charges and discharges. It ends where the cell would meet a limit."""
     levels = random.choice([-1, 0, 0, 1], 5) * np.exp(random.uniform(np.log(0.01), np.log(1), 5))
@@ -96,6 +126,17 @@ def _made_up(circuit: Circuit, cell: CellLimits, random: np.random.Generator) ->
     return Run(log, soc).rows(slice(max(1, int(np.argmax(beyond)) if beyond.any() else len(soc))))
 
 
+def _sensed_degc(log: Log, random: np.random.Generator) -> Floats:
+    if random.random() < NO_TEMPERATURE_SHARE:
+        return np.full(len(log), np.nan)
+    drift_degc = random.normal(0, random.choice(DRIFTS_DEGC_AN_HOUR)) * (log.time_s - log.time_s[0]) / 3600
+    degc = log.temperature_degc + random.normal(0, TEMPERATURE_DEGC) + np.clip(drift_degc, -10, 10)
+    if random.random() < COARSE_SHARE:
+        step = random.choice(COARSE_STEPS_DEGC)
+        return step * np.rint(degc / step + random.normal(0, 0.3, len(log)))
+    return degc
+
+
 def _observed(run: Run, cell: CellLimits, random: np.random.Generator) -> Episode:
     log, capacity_ah, rows = run.log, cell.capacity_uAh / 1e6, len(run.soc)
     offset_rate, gain_error = random.normal(0, random.choice(OFFSET_RATES)), random.normal(0, GAIN)
@@ -104,9 +145,7 @@ def _observed(run: Run, cell: CellLimits, random: np.random.Generator) -> Episod
     current_a = log.current_a * (1 + gain_error) + capacity_ah * (
         offset_rate + noise * random.normal(0, OFFSET_RATES[0], rows)
     )
-    degc = log.temperature_degc + (
-        np.nan if random.random() < NO_TEMPERATURE_SHARE else random.normal(0, TEMPERATURE_DEGC)
-    )
+    degc = _sensed_degc(log, random)
     readings = (
         np.nan_to_num(np.rint(each), nan=MISSING).astype(np.int64)
         for each in (1e6 * voltage_v, 1e6 * current_a, 1e3 * degc)

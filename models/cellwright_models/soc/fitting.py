@@ -11,6 +11,7 @@ from cellwright_models import clock
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Model, Training
 from cellwright_models.input_scaling import InputScaling, normalise
+from cellwright_models.network.balancing import balance
 from cellwright_models.network.layers import step_graph
 from cellwright_models.network.quantizer import quantize
 from cellwright_models.soc import observer
@@ -106,8 +107,10 @@ def _fit_observer(
     ]
 
     layers = learn(episodes, inputs, settings.steps, random, lambda share: training.progress(f"{stage}: {share:.0%}"))
-    rows = np.concatenate(inputs)
-    network = quantize(step_graph(layers), rows[:: len(rows) // CALIBRATION_ROWS + 1, None], "16x8", 1 / LARGEST_INPUT)
+    rows = np.concatenate(inputs)[:: len(features) // CALIBRATION_ROWS + 1]
+    layers, factors = balance(layers, rows)
+    network = quantize(step_graph(layers), (rows * factors)[:, None], "16x8", 1 / LARGEST_INPUT)
+    scalings = [each.times(factor) for each, factor in zip(scalings, factors, strict=True)]
     parameters = Parameters(
         cell=cell, tuning=FIRST_GUESS, inputs=tuple(scalings), output_gain=round(network.outputs[0].scale * 2**32)
     )

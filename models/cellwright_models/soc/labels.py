@@ -24,8 +24,8 @@ class Labels:
     source: str
 
 
-def label(log: Log, capacity_ah: float, charge_voltage_v: float) -> Labels:
-    fulls = _full_charges(log, capacity_ah, charge_voltage_v)
+def label(log: Log, capacity_ah: float, charge_voltage_v: float, tail_rate: float) -> Labels:
+    fulls = _full_charges(log, capacity_ah, charge_voltage_v, tail_rate)
     sources = [f"{len(fulls)} full charge{'s' * (len(fulls) > 1)}"] * bool(len(fulls))
     if not len(fulls) and _starts_full(log, charge_voltage_v):
         fulls, sources = np.array([0]), ["a start near full"]
@@ -47,10 +47,10 @@ def label(log: Log, capacity_ah: float, charge_voltage_v: float) -> Labels:
     return Labels(soc, sources[0] if sources else "nothing: it has no full charge, and does not start near full")
 
 
-def _full_charges(log: Log, capacity_ah: float, charge_voltage_v: float) -> Ints:
+def _full_charges(log: Log, capacity_ah: float, charge_voltage_v: float, tail_rate: float) -> Ints:
     """The last row of each stretch at the charge voltage, with no more than a tail current, that lasts a minute."""
     rate = log.current_a / capacity_ah
-    held = (log.voltage_v >= FULL_SHARE * charge_voltage_v) & (rate < TAIL_RATE) & (rate > -TAIL_RATE / 16)
+    held = (log.voltage_v >= FULL_SHARE * charge_voltage_v) & (rate < tail_rate) & (rate > -TAIL_RATE / 16)
     starts, stops = np.flatnonzero(np.diff(held, prepend=False, append=False)).reshape(-1, 2).T
     return stops[log.time_s[stops - 1] - log.time_s[starts] >= DWELL_S] - 1
 

@@ -17,11 +17,11 @@ from cellwright_models.network.layers import Linear
 from cellwright_models.soc import observer
 from cellwright_models.soc.episodes import Episode
 
-HIDDEN = (24, 16)
+HIDDEN = (32, 16)
 OFFSET_SIGMA = 0.017
 BATCH_EPISODES, BATCHES_A_STEP = 12, 2
-LEARNING_RATE, WEIGHT_DECAY = 0.01, 0.05
-OWN_ERROR_WEIGHT, SIGMA_WEIGHT = 0.15, 0.2
+LEARNING_RATE, WEIGHT_DECAY = 0.02, 0.01
+OWN_ERROR_WEIGHT, SIGMA_WEIGHT = 0.3, 0.2
 WHITENING_FLOOR = 0.01
 
 
@@ -32,7 +32,7 @@ def learn(
     random: np.random.Generator,
     progress: Callable[[float], None],
 ) -> list[Linear]:
-    """`inputs` has each episode's normalised features. The layers take those, and give the three outputs."""
+    """`inputs` has each episode's normalised features. The layers take those, and give the four outputs."""
     rows = np.concatenate(inputs)
     mean, spread = rows.mean(axis=0), rows.std(axis=0)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
@@ -58,7 +58,7 @@ def learn(
     weights[0] = weights[0] @ whitening.T
     biases[0] = biases[0] - weights[0] @ mean
     return [
-        Linear(w, b, "TANH" if i < len(HIDDEN) else None) for i, (w, b) in enumerate(zip(weights, biases, strict=True))
+        Linear(w, b, "RELU" if i < len(HIDDEN) else None) for i, (w, b) in enumerate(zip(weights, biases, strict=True))
     ]
 
 
@@ -78,8 +78,8 @@ def _train(
 ) -> list[Any]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(int(random.integers(2**31)))
-        linears = [nn.Linear(*shape) for shape in itertools.pairwise((batches[0][0].shape[-1], *HIDDEN, 3))]
-    network = nn.Sequential(*[part for each in linears for part in (each, nn.Tanh())][:-1])
+        linears = [nn.Linear(*shape) for shape in itertools.pairwise((batches[0][0].shape[-1], *HIDDEN, 4))]
+    network = nn.Sequential(*[part for each in linears for part in (each, nn.ReLU())][:-1])
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.1)
     for step in range(steps):
@@ -97,7 +97,8 @@ def _train(
 
 def _loss(outputs: Any, soc: Any, counted: Any, hours: Any, length: Any) -> Any:
     """The outputs mean what they do on the chip. Padding has no length, and so no weight."""
-    measured, log2_variance, log2_sigma = 0.5 + outputs[..., 0] / 4, 4 * outputs[..., 1] - 8, 2 * outputs[..., 2] - 6
+    measured, log2_variance = 0.5 + outputs[..., 0] / 4, 4 * outputs[..., 1] - 8
+    sigma, lasting = (2 ** (2 * outputs[..., 2:] - 6).clamp(-12, 1)).unbind(-1)
     weight, level, t = (
         (length * 2 ** -log2_variance.clamp(-23, 8)).double(),
         (measured - counted).double(),
@@ -114,6 +115,11 @@ def _loss(outputs: Any, soc: Any, counted: Any, hours: Any, length: Any) -> Any:
     def rmse(estimate: Any) -> Any:
         return 100 * (((estimate - soc) ** 2 * share).sum(1) + 1e-9).sqrt().mean()
 
-    # The likelihood of the observer's own error under a Laplace distribution.
-    surprise = (measured - soc).detach().abs() * 2 ** -log2_sigma.clamp(-12, 0) + np.log(2) * log2_sigma.clamp(min=-12)
-    return rmse(fused) + OWN_ERROR_WEIGHT * rmse(measured) + SIGMA_WEIGHT * (surprise * share).sum(1).mean()
+    def misfit(estimate: Any, spread: Any) -> Any:
+        """Of the estimate's error, under a Laplace distribution."""
+        return (((estimate - soc).detach().abs() / spread + spread.log()) * share).sum(1).mean()
+
+    # The filter averages `lasting` as it does the observer's SOC, which gives the spread of its own error.
+    averaged = ((weight.detach() * lasting).cumsum(1) / w.detach()).float()
+    spreads = misfit(measured, sigma) + misfit(fused, averaged)
+    return rmse(fused) + OWN_ERROR_WEIGHT * rmse(measured) + SIGMA_WEIGHT * spreads

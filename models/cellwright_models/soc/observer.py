@@ -15,7 +15,7 @@ from cellwright_models.soc.parameters import FEATURES, ONE
 MEMORY_MS = (8000, 30_000, 120_000, 500_000)
 SHORTEST_FRAME_MS, FRAME_MS, LONGEST_WEIGHT_MS = 1000, 10_000, 55_000
 OLDEST_MS, BLIND_MS = 1_000_000, 30_000
-MEAN_BITS = 14
+MEAN_BITS, TEMPERATURE_BITS = 14, 8
 COLDEST_MDEGC, HOTTEST_MDEGC = -60_000, 125_000
 VARIANCE_FLOOR = 4096
 STUCK_VOLTAGE, STUCK_CURRENT = 128, 3
@@ -43,7 +43,8 @@ def observe(cell: Any, interval_ms: Ints, breaks: Ints, voltage_uV: Ints, curren
     voltages, currents = np.zeros(3, np.int64), np.zeros(4, np.int64)
     started, count = False, 0
     blind_ms = age_ms = length_ms = sum_v = sum_i = sum_ii = sum_vi = mean_ii = mean_vi = 0
-    last_v = last_i = frozen = jumps = 0
+    last_v = last_i = frozen = jumps = mean_temperature = 0
+    had_temperature = False
     for row in range(len(breaks)):
         weight_ms = 0 if breaks[row] else min(interval_ms[row], LONGEST_WEIGHT_MS)
         started = started and not breaks[row]
@@ -79,6 +80,9 @@ def observe(cell: Any, interval_ms: Ints, breaks: Ints, voltage_uV: Ints, curren
         last_v, last_i = last_v + change_v, last_i + change_i
         stuck = (frozen == STUCK_VOLTAGE) + 2 * (abs(jumps) == STUCK_CURRENT)
 
+        known = cell.uses_temperature and COLDEST_MDEGC <= temperature[row] <= HOTTEST_MDEGC
+        warmth = temperature[row] << TEMPERATURE_BITS if known else 0
+        mean_temperature, had_temperature = mean_temperature if known and had_temperature else warmth, known
         for k, memory_ms in enumerate(MEMORY_MS):
             share = (length_ms << 16) // (min(age_ms, memory_ms) + length_ms)
             currents[k] = _blend(currents[k], frame_i, share)
@@ -87,6 +91,8 @@ def observe(cell: Any, interval_ms: Ints, breaks: Ints, voltage_uV: Ints, curren
             if k == 1:
                 mean_ii = _blend(mean_ii, _quotient(sum_ii, length_ms), share)
                 mean_vi = _blend(mean_vi, _quotient(sum_vi, length_ms), share)
+            if k == 2:
+                mean_temperature = _blend(mean_temperature, warmth, share)
 
         if count == len(frames):
             frames = np.concatenate((frames, frames))
@@ -111,9 +117,10 @@ def observe(cell: Any, interval_ms: Ints, breaks: Ints, voltage_uV: Ints, curren
             16 * int(math.sqrt(variance)),
             _quotient(covariance << 11, variance + VARIANCE_FLOOR),
         )
-        known = cell.uses_temperature and COLDEST_MDEGC <= temperature[row] <= HOTTEST_MDEGC
         features[TEMPERATURE], features[HAS_TEMPERATURE] = temperature[row] if known else 0, 1024 * known
-        features[13] = (30_000 << 16) // (30_000 + age_ms)
+        # After a start, whether the cell warms or cools tells of the load that went before.
+        features[13] = (warmth - mean_temperature) >> TEMPERATURE_BITS
+        features[14], features[15] = (30_000 << 16) // (30_000 + age_ms), (30_000 << 16) // (300_000 + age_ms)
 
         started, age_ms = True, 0 if stuck else min(age_ms + length_ms, OLDEST_MS)
         length_ms = sum_v = sum_i = sum_ii = sum_vi = 0

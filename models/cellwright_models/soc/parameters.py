@@ -11,7 +11,7 @@ from cellwright_models.samples import READING_LIMIT
 from cellwright_models.settings import Table
 
 NETWORK = "soc"
-FEATURES = 14
+FEATURES = 16
 ONE = 2**24
 
 Count = Annotated[int, Field(ge=0, lt=2**15)]

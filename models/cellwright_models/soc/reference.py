@@ -35,7 +35,9 @@ LOWEST_SOC, HIGHEST_SOC = -10 * POINT << 20, 102 * POINT << 20
 FULL_DWELL_MS, FULL_SIGMA = 60_000, POINT // 3
 REST_RATE, REST_AGE_MS, LEAST_RATE = ONE // 50, 300_000, ONE // 200
 # Columns of the observer's findings, after those of the table of frames.
-MEASURED, VARIANCE_LOG2, SIGMA_LOG2, FRAME_FLAGS = range(observer.FIRST_FEATURE, observer.FIRST_FEATURE + 4)
+MEASURED, VARIANCE_LOG2, SIGMA_LOG2, LASTING_LOG2, FRAME_FLAGS = range(
+    observer.FIRST_FEATURE, observer.FIRST_FEATURE + 5
+)
 
 
 @compiled
@@ -148,7 +150,8 @@ def fuse(
                 variance = _exp2(_clip(frame[VARIANCE_LOG2] + gains.noise_log2 + 1024 * unsure, 17 << 8, 48 << 8))
                 variance = (variance >> 8) * (256 * FRAME_MS // length_ms)
                 spread = _exp2(_clip(frame[SIGMA_LOG2] + 256 * unsure, 8 << 8, 24 << 8))
-                sigma = min(spread * gains.sigma_gain >> 8, ONE)
+                lasting = _exp2(_clip(frame[LASTING_LOG2] + 256 * unsure, 8 << 8, 24 << 8))
+                sigma = min(lasting * gains.sigma_gain >> 8, ONE)
                 # A count that has run without a break is given more credit than one that was restored or asleep.
                 tolerated = 6 * spread + belief.error + (8 if frame[observer.AGE_MS] else 3) * POINT
                 surprise = frame[MEASURED] - (belief.soc >> 20)
@@ -203,12 +206,13 @@ def fusion_inputs(model: Model[Parameters], samples: Samples, earlier: Estimates
     frames = observer.observe(as_tuple(parameters.cell), interval_ms, clock_flags, voltage_uV, current_uA, temperature)
     features = observer.features_of(frames, parameters.inputs[observer.TEMPERATURE].middle)
     inputs, outside = scale_inputs(parameters.inputs, features)
-    soc, variance, sigma = (run_graph(model.networks[NETWORK], [inputs])[0] * parameters.output_gain >> 8).T
+    soc, variance, sigma, lasting = (run_graph(model.networks[NETWORK], [inputs])[0] * parameters.output_gain >> 8).T
     lacks_temperature = parameters.cell.uses_temperature & (features[:, observer.HAS_TEMPERATURE] == 0)
     findings = (
         np.clip(ONE // 2 + (soc >> 2), LOWEST_SOC >> 20, HIGHEST_SOC >> 20),
         (variance >> 14) + (32 << 8),
         (sigma >> 15) + (18 << 8),
+        (lasting >> 15) + (18 << 8),
         outside * OUT_OF_RANGE | lacks_temperature * BAD_READING,
     )
     counted_uAh = np.clip(np.diff(earlier["charge_uAh"][:, 0], prepend=0), -(2**30), 2**30)

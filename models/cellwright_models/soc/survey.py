@@ -31,7 +31,7 @@ class Settings(Table):
     charge_voltage_v: float | None = Field(default=None, gt=0, le=1500)
     cutoff_voltage_v: float | None = Field(default=None, gt=0, le=1500)
     tail_rate: float = Field(default=TAIL_RATE, gt=0, le=1)
-    steps: int = Field(default=16_000, ge=100, le=10**6)
+    steps: int = Field(default=12_000, ge=100, le=10**6)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def survey(settings: Settings, training: Training) -> Survey:
     least_v = min(LEAST_VOLTAGE_SHARE * charge_v, 0.9 * (settings.cutoff_voltage_v or charge_v))
     logs = [replace(log, voltage_v=np.where(log.voltage_v < least_v, np.nan, log.voltage_v)) for log in logs]
     capacity_ah = training.cell.capacity_ah or _capacity(logs, charge_v)
-    labels = [label(log, capacity_ah, charge_v) for log in logs]
+    labels = [label(log, capacity_ah, charge_v, settings.tail_rate) for log in logs]
     runs = [Run(log, each.soc) for log, each in zip(logs, labels, strict=True) if np.isfinite(each.soc).any()]
     if not runs:
         raise InputError(

@@ -20,11 +20,11 @@ from cellwright_models.truth import soc_fraction
 USUAL_POINTS = {"clean": 0.5, "offset": 0.85, "cold_boot": 1.0, "all_offsets": 1.5}
 COVERAGE = 0.97
 NOISES_LOG2 = range(-2, 5)
-OFFSET_SIGMAS = (0.006, 0.012, 0.024)
+OFFSET_SIGMAS = (0.006, 0.012, 0.017, 0.024)
 # Held-out runs are usually like the others. Under a kind of load that training lacks, a bound needs at least the first
 # of each of these to cover 95 %.
-SIGMA_GAINS = (2.2, 2.7, 3.3, 4, 5, 6.5, 8, 12, 20)
-OFFSET_GAINS, DISPUTE_GAINS, SENSOR_GAINS = (1, 2), (1, 1.5), (1, 1.25)
+SIGMA_GAINS = (2.6, 3.3, 4, 5, 6.5, 8, 12, 20)
+OFFSET_GAINS, DISPUTE_GAINS, SENSOR_GAINS = (1.5, 2), (1.5,), (1, 1.25)
 FIRST_GUESS = Tuning(
     noise_log2=0, offset_variance=2**28, sigma_gain=768, offset_gain=512, dispute_gain=128, sensor_gain=256
 )

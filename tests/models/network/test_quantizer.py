@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cellwright_models.network.balancing import balance
 from cellwright_models.network.float_run import run_float
 from cellwright_models.network.layers import Linear, step_graph
 from cellwright_models.network.quantizer import quantize, run_quantized
@@ -53,3 +54,23 @@ def test_tensorflows_own_interpreter_runs_our_file(precision):
     theirs = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
     # It rounds once where TFLite Micro rounds twice.
     assert np.abs(theirs - on_interpreter(graph, [values])[0]).max() <= 2
+
+
+def test_balancing_keeps_a_relu_network_and_rounds_it_better():
+    random = np.random.default_rng(0)
+    sizes = np.geomspace(0.03, 30, 8)
+    rows = random.uniform(-1, 1, (2000, 8)) * np.minimum(1, 1 / sizes)
+    units = np.geomspace(0.1, 10, 12)
+    layers = [
+        Linear(random.normal(size=(12, 8)) * sizes * units[:, None], np.r_[-1e3, np.zeros(11)], "RELU"),
+        Linear(random.normal(size=(2, 12)) / units, np.zeros(2)),
+    ]
+    wanted = np.maximum(rows @ layers[0].weights.T + layers[0].bias, 0) @ layers[1].weights.T
+
+    def error(stack, inputs):
+        network = quantize(step_graph(stack), inputs[:, None], "16x8", 1 / 32767)
+        return np.std(run_quantized(network, inputs[:, None])[:, 0] - wanted)
+
+    balanced, factors = balance(layers, rows)
+    np.testing.assert_allclose(run_float(step_graph(balanced), (rows * factors)[:, None])[:, 0], wanted, atol=1e-4)
+    assert error(balanced, rows * factors) < error(layers, rows) / 5
