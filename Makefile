@@ -25,6 +25,7 @@ bench: setup-dev
 	$(BIN)/python -m benchmarks.logs
 	$(BIN)/python -m benchmarks.main_job
 	$(BIN)/python -m benchmarks.soc
+	$(BIN)/python -m benchmarks.capacity
 
 format: setup-dev
 	$(BIN)/ruff format .

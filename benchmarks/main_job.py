@@ -11,6 +11,7 @@ import numpy as np
 
 import cellwright
 from cellwright import reports
+from cellwright.console import table
 from cellwright.datasets import nasa_cell
 
 CELLS = ("B0005", "B0006", "B0007", "B0018")
@@ -36,7 +37,7 @@ def print_commands(folder: Path) -> None:
         "profile": ["profile", gauge, "--cpu", "cortex-m4"],
     }
     rows = [[name, f"{command_seconds(*arguments):.2f}"] for name, arguments in jobs.items()]
-    print(*reports.table([["command", "seconds"], *rows], numeric=True), "", sep="\n", flush=True)
+    print(*table([["command", "seconds"], *rows], numeric=True), "", sep="\n", flush=True)
 
 
 def print_replays(gauge: Path) -> None:
@@ -56,7 +57,7 @@ def print_replays(gauge: Path) -> None:
         )
         counts = [f"{chip.samples:,}", str(chip.passed), str(same), f"{chip.soc_error.rmse:.2f}", f"{chip.events:,}"]
         rows.append([cell, *counts, *(f"{figure:.1f}" for figure in figures)])
-    print(*reports.table(rows, numeric=True), "", sep="\n", flush=True)
+    print(*table(rows, numeric=True), "", sep="\n", flush=True)
 
 
 def print_updates(gauge: Path) -> None:
@@ -72,7 +73,7 @@ def print_updates(gauge: Path) -> None:
                 ),
             ]
         )
-    print(*reports.table(rows, numeric=True), "", sep="\n", flush=True)
+    print(*table(rows, numeric=True), "", sep="\n", flush=True)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.peers import emlearn_profile, emx_profile
 from benchmarks.shapes import drawn_shapes, fixed_shapes
-from cellwright.reports import table
+from cellwright.console import table
 from cellwright_codegen.network import Goal, compile_graph
 from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import Profile, profile_network

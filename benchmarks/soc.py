@@ -54,7 +54,7 @@ def lfp(folder: Path | None) -> None:
     """The last of the file's three runs is held out."""
     log = cellwright.read_log(data_folder() / "calce-a123/A1-A123-Dynamics.csv")
     cut = [each.start for each in log.records if each.kind == "charge"][2]
-    gauge = train([Run(log, np.zeros(len(log))).rows(slice(cut)).log], 1.1, folder)
+    gauge = train([log.rows(slice(cut))], 1.1, folder)
     held_out = Run(log, gauge.true_soc(log)).rows(slice(cut, None))
     held_out = held_out.rows(slice(int(np.nanargmax(held_out.soc)), None))
     with Bench("host").connect(gauge) as device:

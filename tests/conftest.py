@@ -9,6 +9,7 @@ from cellwright.datasets import SIMULATED_LOG, data_folder
 from cellwright_hil.bench import Bench
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
+from support import ageing_cell
 from support.circuit_cell import CAPACITY_AH, drive
 from support.needs import need_tools
 
@@ -105,3 +106,14 @@ def train_soc(tmp_path_factory):
 @pytest.fixture(scope="session")
 def soc_gauge(train_soc):
     return train_soc()
+
+
+@pytest.fixture(scope="session")
+def lives():
+    """Three simulated cells, which last 60, 50 and 43 cycles."""
+    return [ageing_cell.life(fade_ah, 62) for fade_ah in (0.01, 0.012, 0.014)]
+
+
+@pytest.fixture(scope="session")
+def capacity_gauge(lives):
+    return ageing_cell.train(lives, sampler={}, life={}, soc={"steps": 1500})

@@ -1,7 +1,9 @@
 """A gauge as a C library: its data generated, beside a copy of the hand-written runtime."""
 
 import json
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,18 @@ import cellwright_firmware
 import numpy as np
 
 from cellwright_codegen.backends import Backend, network_files
-from cellwright_codegen.c_text import INDENT, check_name, literal, render
-from cellwright_models.estimator import Model, Output
+from cellwright_codegen.c_text import INDENT, WIDTH, check_name, literal, render
+from cellwright_models.estimator import Model, Output, Saved
 from cellwright_models.gauge import Gauge
 from cellwright_models.registry import ESTIMATORS
+from cellwright_models.settings import Pointed, Table
+from cellwright_models.varints import encode_varints
 
 RUNTIME = Path(cellwright_firmware.__file__).parent / "lib"
 RUNTIME_VERSION = 1
 DEFAULT_NAME = "my_cell"
+STATE_FRAME_BYTES = 7
+"""The format, the length and the CRC."""
 
 
 def generate_library(gauge: Gauge, name: str = DEFAULT_NAME, backend: Backend = "native") -> dict[str, str]:
@@ -39,6 +45,7 @@ def generate_library(gauge: Gauge, name: str = DEFAULT_NAME, backend: Backend = 
         "gauge": gauge,
         "layout": layout,
         "runtime_version": RUNTIME_VERSION,
+        "state_bytes": _state_bytes(layout.saved),
         "networks": networks,
         "configs": {estimator: _config(name, model) for estimator, model in gauge.models.items()},
         # Widest first, so that the struct has no padding between members.
@@ -68,11 +75,32 @@ def _elements(outputs: Iterable[Output]) -> list[tuple[str, str]]:
     ]
 
 
+def _state_bytes(saved: Iterable[Saved]) -> int:
+    longest = [number for each in saved for number in (each.tag, max(each.high, -1 - each.low))]
+    return STATE_FRAME_BYTES + len(encode_varints(longest))
+
+
 def _config(name: str, model: Model[Any]) -> str:
     pointers = {
         network: {graph.inputs[0].dtype: f"{name}_{network}_invoke"} for network, graph in model.networks.items()
     }
-    return _initializer(model.parameters.model_dump() | pointers, "")
+    return _initializer(_members(model.parameters) | pointers, "")
+
+
+@dataclass(frozen=True)
+class _Array:
+    ctype: str
+    values: Sequence[Any]
+
+
+def _members(table: Table) -> dict[str, Any]:
+    members = dict(table)
+    for name, field in type(table).model_fields.items():
+        for mark in (each for each in field.metadata if isinstance(each, Pointed)):
+            members[name] = _Array(mark.ctype, members[name]) if members[name] else "NULL"
+            if mark.count:
+                members[mark.count] = len(getattr(table, name))
+    return members
 
 
 def _initializer(value: Any, indent: str) -> str:
@@ -80,12 +108,18 @@ def _initializer(value: Any, indent: str) -> str:
         return str(value).lower()
     if isinstance(value, int | str):
         return literal(value) if isinstance(value, int) else value
-    members = (
-        {f".{key} = ": each for key, each in value.items()}.items()
-        if isinstance(value, dict)
-        else [("", each) for each in value]
-    )
-    texts = [label + _initializer(each, indent + INDENT) for label, each in members]
+    if isinstance(value, _Array):
+        return f"(const {value.ctype}[]){_initializer(value.values, indent)}"
+    if isinstance(value, Table):
+        return _initializer(_members(value), indent)
+    inner = indent + INDENT
+    if isinstance(value, dict):
+        texts = [f".{key} = {_initializer(each, inner)}" for key, each in value.items()]
+    else:
+        texts = [_initializer(each, inner) for each in value]
     if indent and not any("{" in text for text in texts):
-        return f"{{{', '.join(texts)}}}"
-    return "{\n" + "".join(f"{indent}{INDENT}{text},\n" for text in texts) + f"{indent}}}"
+        if len(line := ", ".join(texts)) + len(indent) < WIDTH - 20:
+            return f"{{{line}}}"
+        if not isinstance(value, dict):
+            texts = [each.rstrip(",") for each in textwrap.wrap(line, WIDTH - len(inner), break_on_hyphens=False)]
+    return "{\n" + "".join(f"{inner}{text},\n" for text in texts) + f"{indent}}}"

@@ -1,5 +1,7 @@
 #include "cw_gauge.h"
 
+#define LONGEST_AWAY_S (UINT32_C(1) << 24)
+
 void cw_clock_update(cw_gauge *gauge, const cw_clock_config *config, const cw_sample *sample) {
     cw_clock *clock = &gauge->clock;
     clock->interval_ms = sample->time_ms - clock->tick_ms;
@@ -16,4 +18,12 @@ void cw_clock_update(cw_gauge *gauge, const cw_clock_config *config, const cw_sa
     gauge->estimate.clock_flags = flags;
     clock->started = true;
     clock->slept = false;
+}
+
+int32_t cw_clock_away_s(const cw_gauge *gauge) {
+    const cw_clock *clock = &gauge->clock;
+    if (gauge->estimate.clock_flags == CW_CLOCK_SLEPT) {
+        return (int32_t)(clock->slept_s < LONGEST_AWAY_S ? clock->slept_s : LONGEST_AWAY_S);
+    }
+    return gauge->estimate.clock_flags == CW_CLOCK_GAP ? (int32_t)(clock->interval_ms / 1000) : 0;
 }

@@ -26,4 +26,7 @@ typedef struct {
 void cw_clock_update(struct cw_gauge *gauge, const cw_clock_config *config,
                      const struct cw_sample *sample);
 
+/* How long the gap or sleep before this sample lasted, up to 2^24 s, or 0 if that is not known. */
+int32_t cw_clock_away_s(const struct cw_gauge *gauge);
+
 #endif

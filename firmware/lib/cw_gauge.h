@@ -26,6 +26,9 @@ typedef struct cw_config {
     void (*changed)(cw_gauge *gauge, int32_t tag); /* After a set, or with 0 after a restore. */
     cw_saved saved[CW_SAVED_COUNT];
     uint8_t hash[CW_HASH_BYTES];
+#ifdef CW_HAS_SAMPLER
+    const cw_sampler_config *sampler;
+#endif
 } cw_config;
 
 /* Starts a gauge that knows nothing yet. The config must outlive it. */

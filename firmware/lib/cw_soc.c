@@ -4,12 +4,8 @@
 
 /* What flowed is unknown. It may have been the last current, or only self-discharge. */
 static int32_t doubt_of_break(const cw_gauge *gauge) {
-    const int flags = gauge->estimate.clock_flags;
-    uint32_t away_s = flags == CW_CLOCK_GAP ? gauge->clock.interval_ms / 1000 : 0;
-    if (flags == CW_CLOCK_SLEPT) {
-        away_s = gauge->clock.slept_s < (uint32_t)ONE ? gauge->clock.slept_s : (uint32_t)ONE;
-    }
-    const int64_t unseen = (int64_t)away_s * (cw_soc_abs(gauge->soc.fast_rate) + POINT / 100) >> 12;
+    const int64_t unseen =
+        (int64_t)cw_clock_away_s(gauge) * (cw_abs(gauge->soc.fast_rate) + POINT / 100) >> 12;
     return POINT / 2 + cw_soc_at_most(unseen, ONE);
 }
 
@@ -17,14 +13,14 @@ void cw_soc_publish(cw_gauge *gauge, const cw_soc_cell *cell, int32_t passed_ms)
     cw_soc *state = &gauge->soc;
     cw_estimate *estimate = &gauge->estimate;
     const int32_t reach = passed_ms * state->display_rate;
-    state->display += clip(((int32_t)state->target << 16) - state->display, -reach, reach);
-    const int32_t share = clip(share_of(&state->belief), 0, ONE);
+    state->display += cw_clip(((int32_t)state->target << 16) - state->display, -reach, reach);
+    const int32_t share = cw_clip(share_of(&state->belief), 0, ONE);
     const int32_t bound = state->settled_bound + centipercent(state->doubt) +
                           (estimate->soc_flags & FAULTS ? 100 : 0);
     estimate->soc_centipercent = (int16_t)centipercent(share);
-    estimate->soc_bound_centipercent = (int16_t)cw_soc_min(bound, FULL_CENTIPERCENT);
+    estimate->soc_bound_centipercent = (int16_t)cw_min(bound, FULL_CENTIPERCENT);
     estimate->display_centipercent = (int16_t)(state->display >> 16);
-    estimate->charge_left_uAh = (int32_t)((int64_t)share * cell->capacity_uAh >> 24);
+    estimate->charge_left_uAh = (int32_t)((int64_t)share * capacity_uAh(gauge, cell) >> 24);
 }
 
 void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample *sample) {
@@ -51,8 +47,8 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
         new_flags |= CW_SOC_BAD_READING;
     } else {
         const int64_t step_uAh =
-            cw_soc_clip(gauge->estimate.charge_uAh - state->counted_uAh, -(1L << 30), 1L << 30);
-        state->belief.soc += (int64_t)(int32_t)step_uAh * cell->charge_gain;
+            cw_clip_long(gauge->estimate.charge_uAh - state->counted_uAh, -(1L << 30), 1L << 30);
+        state->belief.soc += (int64_t)(int32_t)step_uAh * charge_gain(gauge, cell);
         keep_in_range(&state->belief);
         if (bad_voltage) {
             doubt += 3 * passed_ms >> 5;
@@ -60,15 +56,15 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
         }
     }
     state->counted_uAh = gauge->estimate.charge_uAh;
-    state->doubt = cw_soc_min(doubt, ONE);
-    state->elapsed_ms = cw_soc_min(state->elapsed_ms + passed_ms, INT32_C(1) << 28);
+    state->doubt = cw_min(doubt, ONE);
+    state->elapsed_ms = cw_min(state->elapsed_ms + passed_ms, INT32_C(1) << 28);
     if (!bad_voltage && voltage_uV >> cell->voltage_shift <= cell->empty_count) {
         state->touched = true;
     }
 
-    const int32_t weight_ms = cw_soc_min(passed_ms, CW_SOC_LONGEST_WEIGHT_MS);
+    const int32_t weight_ms = cw_min(passed_ms, CW_SOC_LONGEST_WEIGHT_MS);
     if (bad_voltage || bad_current) {
-        observer->blind_ms = (uint16_t)cw_soc_min(observer->blind_ms + weight_ms, CW_SOC_BLIND_MS);
+        observer->blind_ms = (uint16_t)cw_min(observer->blind_ms + weight_ms, CW_SOC_BLIND_MS);
         observer->started = observer->started && observer->blind_ms < CW_SOC_BLIND_MS;
     } else {
         const int32_t v = ((voltage_uV >> (cell->voltage_shift - 1)) + 1) >> 1;
@@ -96,18 +92,18 @@ void cw_soc_changed(cw_gauge *gauge, const cw_soc_config *config, int32_t tag) {
     if (restored || tag == CW_TAG_CURRENT_OFFSET_UA) {
         const int64_t rate =
             ((int64_t)estimate->current_offset_uA * config->cell.charge_gain + Q20 / 2) >> 20;
-        belief->offset = (int32_t)cw_soc_clip(rate, -CW_SOC_LARGEST_OFFSET, CW_SOC_LARGEST_OFFSET);
+        belief->offset = (int32_t)cw_clip_long(rate, -CW_SOC_LARGEST_OFFSET, CW_SOC_LARGEST_OFFSET);
     }
     if (restored || tag == CW_TAG_SOC_CENTIPERCENT) {
         /* The cell may have been used or changed since a save. With the observer started afresh,
          * the first sample checks the SOC against the voltage. */
-        const int32_t bound = restored ? cw_soc_max(estimate->soc_bound_centipercent, 0) + 100 : 50;
+        const int32_t bound = restored ? cw_max(estimate->soc_bound_centipercent, 0) + 100 : 50;
         state->observer.started = state->observer.started && !restored;
         state->known = estimate->soc_centipercent >= 0;
         state->settled_bound = (int16_t)bound;
         state->doubt = state->dispute = state->elapsed_ms = belief->lag = 0;
         belief->soc = estimate->soc_centipercent * ((INT64_C(1) << 44) / FULL_CENTIPERCENT);
-        belief->error = cw_soc_min(bound * SHARE_PER_CENTIPERCENT, ONE);
+        belief->error = cw_min(bound * SHARE_PER_CENTIPERCENT, ONE);
         belief->variance = (int64_t)belief->error * belief->error >> 10;
     }
     if (!state->known) {

@@ -4,7 +4,7 @@
 #ifndef CW_SOC_CELL_H
 #define CW_SOC_CELL_H
 
-#include "cw_types.h"
+#include "cw_numbers.h"
 
 #define CW_SOC_ONE (INT32_C(1) << 24)
 
@@ -19,22 +19,6 @@ typedef struct {
     int32_t reserve_centipercent; /* The SOC at which the cut-off is usually met. */
     bool uses_temperature;
 } cw_soc_cell;
-
-static inline int32_t cw_soc_min(int32_t a, int32_t b) {
-    return a < b ? a : b;
-}
-
-static inline int32_t cw_soc_max(int32_t a, int32_t b) {
-    return a > b ? a : b;
-}
-
-static inline int32_t cw_soc_abs(int32_t value) {
-    return value < 0 ? -value : value;
-}
-
-static inline int64_t cw_soc_clip(int64_t value, int64_t low, int64_t high) {
-    return value < low ? low : (value > high ? high : value);
-}
 
 /* The lesser of two that are not negative. */
 static inline int32_t cw_soc_at_most(int64_t value, int32_t most) {

@@ -17,7 +17,7 @@ typedef struct {
 
 static finding finding_of(const int16_t *outputs, int64_t gain) {
     const finding found = {
-        (int32_t)cw_soc_clip(ONE / 2 + (outputs[0] * gain >> 10), LOWEST_SOC, HIGHEST_SOC),
+        (int32_t)cw_clip_long(ONE / 2 + (outputs[0] * gain >> 10), LOWEST_SOC, HIGHEST_SOC),
         (int32_t)(outputs[1] * gain >> 22) + (32 << 8),
         (int32_t)(outputs[2] * gain >> 23) + (18 << 8),
         (int32_t)(outputs[3] * gain >> 23) + (18 << 8),
@@ -31,7 +31,7 @@ static int64_t exp2_of(int32_t power) {
 }
 
 static int32_t spread_of(int32_t log2, bool unsure) {
-    const int32_t power = clip(log2 + 256 * unsure, 8 << 8, 24 << 8);
+    const int32_t power = cw_clip(log2 + 256 * unsure, 8 << 8, 24 << 8);
     return (256 + (power & 255)) << ((power >> 8) - 8);
 }
 
@@ -52,7 +52,7 @@ static int measure(cw_soc *state, const cw_soc_config *config, const cw_soc_fram
     const finding found = finding_of(frame->outputs, config->output_gain);
     const bool unsure = frame->out_of_range;
     const int32_t power = found.variance_log2 + tuning->noise_log2 + 1024 * unsure;
-    const int64_t variance = (exp2_of(clip(power, 17 << 8, 48 << 8)) >> 8) *
+    const int64_t variance = (exp2_of(cw_clip(power, 17 << 8, 48 << 8)) >> 8) *
                              (INT32_C(256) * CW_SOC_FRAME_MS / frame->length_ms);
     const int32_t spread = spread_of(found.sigma_log2, unsure);
     const int32_t sigma = cw_soc_at_most(
@@ -62,13 +62,13 @@ static int measure(cw_soc *state, const cw_soc_config *config, const cw_soc_fram
     /* A count that has run without a break is given more credit than one that was restored or
      * asleep. */
     const int32_t tolerated = 6 * spread + belief->error + (frame->age_ms ? 8 : 3) * POINT;
-    if (state->known && (unsure || cw_soc_abs(state->dispute) <= tolerated)) {
+    if (state->known && (unsure || cw_abs(state->dispute) <= tolerated)) {
         cw_soc_correct(belief, surprise, variance, sigma);
         return 0;
     }
     /* The voltage leaves no doubt that the count is wrong, so it starts again. */
     belief->soc = found.soc * Q20;
-    belief->variance = cw_soc_clip(variance, 0, CW_SOC_LARGEST_VARIANCE);
+    belief->variance = cw_clip_long(variance, 0, CW_SOC_LARGEST_VARIANCE);
     belief->lag = state->dispute = 0;
     belief->error = sigma;
     return state->known ? CW_SOC_CORRECTED : 0;
@@ -80,24 +80,25 @@ static bool is_full(cw_soc *state, const cw_soc_cell *cell, const cw_soc_frame *
                           rate > -REST_RATE && rate < cell->tail_rate && !frame->stuck &&
                           (state->dwell_ms > 0 || rate > cell->tail_rate >> 3);
     state->dwell_ms =
-        (uint16_t)(tapering ? cw_soc_min(state->dwell_ms + frame->length_ms, FULL_DWELL_MS) : 0);
+        (uint16_t)(tapering ? cw_min(state->dwell_ms + frame->length_ms, FULL_DWELL_MS) : 0);
     return state->dwell_ms == FULL_DWELL_MS;
 }
 
 /* Returns the flags that the correction adds. */
-static int fuse(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *frame) {
+static int fuse(cw_gauge *gauge, const cw_soc_config *config, const cw_soc_frame *frame) {
+    cw_soc *state = &gauge->soc;
     cw_soc_belief *belief = &state->belief;
-    const int32_t hours = (int32_t)((int64_t)state->elapsed_ms * 19089 >> 16);
-    const int64_t moved = (int64_t)cw_soc_abs(state->fast_rate) * hours >> 20;
-    const int32_t doubt =
-        cw_soc_min(state->doubt + (frame->stuck ? 5 * state->elapsed_ms : 0), ONE);
-    cw_soc_predict(belief, hours, cw_soc_at_most(moved, ONE), doubt,
-                   config->tuning.offset_variance);
+    const int32_t hours =
+        stretched(gauge, &config->cell, (int32_t)((int64_t)state->elapsed_ms * 19089 >> 16));
+    const int32_t moved = cw_soc_at_most((int64_t)cw_abs(state->fast_rate) * hours >> 20, ONE);
+    const int32_t doubt = cw_min(
+        state->doubt + miscounted(gauge, moved) + (frame->stuck ? 5 * state->elapsed_ms : 0), ONE);
+    cw_soc_predict(belief, hours, moved, doubt, config->tuning.offset_variance);
     state->doubt = state->elapsed_ms = 0;
     if (is_full(state, &config->cell, frame)) {
         /* What is still to come is a quarter of an hour of the tail current, or thrice that in an
          * old cell. */
-        const int32_t to_come = cw_soc_max(state->fast_rate, 0) >> 2;
+        const int32_t to_come = cw_max(state->fast_rate, 0) >> 2;
         const int32_t surprise = ONE - to_come - share_of(belief);
         belief->variance += (int64_t)surprise * surprise >> 10;
         cw_soc_correct(belief, surprise, (int64_t)FULL_SIGMA * FULL_SIGMA >> 8,
@@ -111,13 +112,13 @@ static int fuse(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *
 static int32_t bound_of(const cw_soc *state, const cw_soc_tuning *tuning) {
     const int32_t doubt = cw_soc_at_most(cw_soc_offset_doubt(&state->belief) * 95 >> 20, 100000000);
     const int32_t own = centipercent(state->belief.error);
-    const int32_t offset = cw_soc_min(
+    const int32_t offset = cw_min(
         (int32_t)cw_square_root((uint32_t)doubt) * tuning->offset_gain >> 8, FULL_CENTIPERCENT);
-    const int32_t dispute = cw_soc_min(
-        centipercent(cw_soc_abs(state->dispute)) * tuning->dispute_gain >> 8, FULL_CENTIPERCENT);
+    const int32_t dispute =
+        cw_min(centipercent(cw_abs(state->dispute)) * tuning->dispute_gain >> 8, FULL_CENTIPERCENT);
     /* A sensor with a large offset is likely to have other errors. */
     const int32_t sensor =
-        cw_soc_min(centipercent(cw_soc_abs(state->belief.offset)) * tuning->sensor_gain >> 8, 400);
+        cw_min(centipercent(cw_abs(state->belief.offset)) * tuning->sensor_gain >> 8, 400);
     return (int32_t)cw_square_root(
         (uint32_t)(own * own + offset * offset + dispute * dispute + sensor * sensor));
 }
@@ -130,21 +131,20 @@ static int32_t display_target(const cw_soc *state, const cw_soc_cell *cell, int3
         return flags & CW_SOC_FULL ? FULL_CENTIPERCENT : 0;
     }
     const int32_t shown = state->known ? state->display >> 16 : -1;
-    const int32_t headroom = cw_soc_max(voltage - cell->empty_count, 0);
-    int32_t target = cw_soc_max(soc - cell->reserve_centipercent, 0) * FULL_CENTIPERCENT /
+    const int32_t headroom = cw_max(voltage - cell->empty_count, 0);
+    int32_t target = cw_max(soc - cell->reserve_centipercent, 0) * FULL_CENTIPERCENT /
                      (FULL_CENTIPERCENT - cell->reserve_centipercent);
     if (headroom < cell->empty_count >> 3) {
-        target = cw_soc_min(target, headroom * 24000 / cell->empty_count);
+        target = cw_min(target, headroom * 24000 / cell->empty_count);
     }
-    target = clip(target, 100, cw_soc_max(9900, shown));
+    target = cw_clip(target, 100, cw_max(9900, shown));
     const bool against_the_current = (target < shown) == (state->fast_rate > LEAST_RATE);
-    return shown >= 0 && against_the_current && cw_soc_abs(target - shown) < 500 ? shown : target;
+    return shown >= 0 && against_the_current && cw_abs(target - shown) < 500 ? shown : target;
 }
 
 static int32_t seconds(int32_t share, int32_t rate) {
-    return rate > LEAST_RATE
-               ? (int32_t)cw_divide((uint64_t)cw_soc_max(share, 0) * 3600, (uint32_t)rate)
-               : -1;
+    return rate > LEAST_RATE ? (int32_t)cw_divide((uint64_t)cw_max(share, 0) * 3600, (uint32_t)rate)
+                             : -1;
 }
 
 CW_APART static void conclude(cw_gauge *gauge, const cw_soc_config *config,
@@ -153,9 +153,10 @@ CW_APART static void conclude(cw_gauge *gauge, const cw_soc_config *config,
     const cw_soc_cell *cell = &config->cell;
     const int32_t fast_rate = state->fast_rate = rate_of(state, cell, 0);
     const int32_t mean_rate = rate_of(state, cell, 2);
+    const int32_t pace = stretched(gauge, cell, cw_clip(mean_rate, -30 * ONE, 30 * ONE));
     int flags = gauge->estimate.soc_flags | (frame->out_of_range ? CW_SOC_OUT_OF_RANGE : 0) |
                 (frame->lacks_temperature ? CW_SOC_BAD_READING : 0);
-    flags |= fuse(state, config, frame);
+    flags |= fuse(gauge, config, frame);
     keep_in_range(&state->belief);
 
     const int32_t share = share_of(&state->belief), soc = centipercent(share);
@@ -168,14 +169,13 @@ CW_APART static void conclude(cw_gauge *gauge, const cw_soc_config *config,
     } else if (soc - state->empty_soc <= -300 || soc - state->empty_soc >= 200) {
         flags &= ~CW_SOC_EMPTY;
     }
-    if (cw_soc_max(cw_soc_abs(fast_rate), cw_soc_abs(mean_rate)) < REST_RATE &&
-        frame->age_ms >= REST_AGE_MS) {
+    if (cw_max(cw_abs(fast_rate), cw_abs(mean_rate)) < REST_RATE && frame->age_ms >= REST_AGE_MS) {
         flags |= CW_SOC_REST;
     }
     const int32_t allowance = flags & AT_A_LIMIT ? 500 : 50;
     state->target = (int16_t)display_target(state, cell, soc, voltage, flags);
-    state->display_rate = (allowance << 16) / cw_soc_max(frame->length_ms, CW_SOC_FRAME_MS) +
-                          (cw_soc_abs(fast_rate) >> 16);
+    state->display_rate =
+        (allowance << 16) / cw_max(frame->length_ms, CW_SOC_FRAME_MS) + (cw_abs(fast_rate) >> 16);
     if (!state->known) {
         state->display = (int32_t)state->target << 16;
     }
@@ -183,8 +183,8 @@ CW_APART static void conclude(cw_gauge *gauge, const cw_soc_config *config,
     state->known = true;
     state->touched = false;
     gauge->estimate.time_to_empty_s =
-        seconds(share - cell->reserve_centipercent * SHARE_PER_CENTIPERCENT, -mean_rate);
-    gauge->estimate.time_to_full_s = seconds(ONE - share, mean_rate);
+        seconds(share - cell->reserve_centipercent * SHARE_PER_CENTIPERCENT, -pace);
+    gauge->estimate.time_to_full_s = seconds(ONE - share, pace);
     gauge->estimate.current_offset_uA = offset_uA(state, cell);
     gauge->estimate.soc_flags = (uint8_t)flags;
 }

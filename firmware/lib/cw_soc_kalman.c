@@ -28,18 +28,17 @@ void cw_soc_predict(cw_soc_belief *belief, int32_t hours, int32_t moved, int32_t
         belief->offset_variance = first_offset_variance;
     }
     /* The offset itself wanders by about C/1000 in a day. */
-    const int32_t grown =
-        belief->offset_variance +
-        cw_soc_min(3 * hours >> 6, first_offset_variance - belief->offset_variance);
+    const int32_t grown = belief->offset_variance +
+                          cw_min(3 * hours >> 6, first_offset_variance - belief->offset_variance);
     const int32_t kept = cw_ratio(belief->offset_variance, grown);
-    belief->lag = cw_soc_min(belief->lag + hours, LONGEST_LAG);
+    belief->lag = cw_min(belief->lag + hours, LONGEST_LAG);
     const int64_t noise = times(cw_soc_offset_doubt(belief), UNITY - kept) +
                           ((hours >> 2) + 2 * moved) + ((int64_t)doubt * doubt >> 8);
     belief->soc -= (int64_t)belief->offset * hours;
-    belief->variance = cw_soc_clip(belief->variance + noise, 0, CW_SOC_LARGEST_VARIANCE);
+    belief->variance = cw_clip_long(belief->variance + noise, 0, CW_SOC_LARGEST_VARIANCE);
     belief->offset_variance = grown;
     belief->lag = scaled(belief->lag, kept);
-    belief->error = cw_soc_min(belief->error + doubt + (moved >> 7) + (hours >> 8), CW_SOC_ONE);
+    belief->error = cw_min(belief->error + doubt + (moved >> 7) + (hours >> 8), CW_SOC_ONE);
 }
 
 void cw_soc_correct(cw_soc_belief *belief, int32_t surprise, int64_t variance, int32_t sigma) {
@@ -49,9 +48,8 @@ void cw_soc_correct(cw_soc_belief *belief, int32_t surprise, int64_t variance, i
     const int64_t offset = belief->offset - (((int64_t)surprise * offset_gain + (1L << 21)) >> 22);
     belief->soc += (int64_t)surprise * gain >> 10;
     belief->variance = times(belief->variance, rest);
-    belief->offset = (int32_t)cw_soc_clip(offset, -CW_SOC_LARGEST_OFFSET, CW_SOC_LARGEST_OFFSET);
-    belief->offset_variance =
-        cw_soc_max(scaled(belief->offset_variance, cw_ratio(alone, total)), 1);
+    belief->offset = (int32_t)cw_clip_long(offset, -CW_SOC_LARGEST_OFFSET, CW_SOC_LARGEST_OFFSET);
+    belief->offset_variance = cw_max(scaled(belief->offset_variance, cw_ratio(alone, total)), 1);
     belief->lag = scaled(belief->lag, rest);
     belief->error += scaled(sigma - belief->error, gain);
 }

@@ -40,21 +40,21 @@ static bool is_stuck(cw_soc_observer *observer, const cw_soc_cell *cell, int32_t
     int32_t frozen = observer->frozen, jumps = observer->jumps;
     if (frame_v != last_v * MEAN_ONE || v >= cell->full_count) {
         frozen = 0;
-    } else if ((int64_t)cw_soc_abs(change_i) * cell->rate_gain > CW_SOC_ONE / 4) {
+    } else if ((int64_t)cw_abs(change_i) * cell->rate_gain > CW_SOC_ONE / 4) {
         frozen += STUCK_VOLTAGE / 2;
-    } else if ((int64_t)cw_soc_abs(last_i) * cell->rate_gain > CW_SOC_ONE / 10) {
+    } else if ((int64_t)cw_abs(last_i) * cell->rate_gain > CW_SOC_ONE / 10) {
         frozen += 1;
     }
     if (frame_i != last_i * MEAN_ONE) {
         jumps = 0;
-    } else if (cw_soc_abs(change_v) > last_v >> 8 && change_v * jumps <= 0) {
-        jumps = cw_soc_min(cw_soc_abs(jumps) + 1, STUCK_CURRENT) * (change_v > 0 ? 1 : -1);
+    } else if (cw_abs(change_v) > last_v >> 8 && change_v * jumps <= 0) {
+        jumps = cw_min(cw_abs(jumps) + 1, STUCK_CURRENT) * (change_v > 0 ? 1 : -1);
     }
-    observer->frozen = (uint8_t)cw_soc_min(frozen, STUCK_VOLTAGE);
+    observer->frozen = (uint8_t)cw_min(frozen, STUCK_VOLTAGE);
     observer->jumps = (int8_t)jumps;
     observer->last_v = (int16_t)(last_v + change_v);
     observer->last_i = (int16_t)(last_i + change_i);
-    return frozen >= STUCK_VOLTAGE || cw_soc_abs(jumps) == STUCK_CURRENT;
+    return frozen >= STUCK_VOLTAGE || cw_abs(jumps) == STUCK_CURRENT;
 }
 
 /* Neighbouring means are nearly equal, so the network gets their differences, in sixteenths of a
@@ -75,7 +75,7 @@ static void describe(const cw_soc_observer *observer, int32_t v, int32_t i, int3
     /* How much the current varies, and the resistance that the voltage shows as it does. */
     const int32_t square = (int32_t)((int64_t)currents[1] * currents[1] >> 2 * CW_SOC_MEAN_BITS);
     const int32_t product = (int32_t)((int64_t)voltages[1] * currents[1] >> 2 * CW_SOC_MEAN_BITS);
-    const int32_t variance = cw_soc_max(observer->mean_ii - square, 0);
+    const int32_t variance = cw_max(observer->mean_ii - square, 0);
     features[9] = 16 * (int32_t)cw_square_root((uint32_t)variance);
     features[10] =
         quotient((int64_t)(observer->mean_vi - product) * 2048, variance + VARIANCE_FLOOR);
@@ -100,7 +100,7 @@ void cw_soc_close_frame(cw_soc_observer *observer, const cw_soc_cell *cell,
     }
     observer->had_temperature = known;
     for (int k = 0; k < 4; ++k) {
-        const int32_t span_ms = cw_soc_min(age_ms, memory_ms[k]) + length_ms;
+        const int32_t span_ms = cw_min(age_ms, memory_ms[k]) + length_ms;
         const int32_t share = (int32_t)(((uint32_t)length_ms << 16) / (uint32_t)span_ms);
         blend(&observer->currents[k], frame_i, share);
         if (k < 3) {
@@ -129,9 +129,9 @@ void cw_soc_close_frame(cw_soc_observer *observer, const cw_soc_cell *cell,
     frame->lacks_temperature = cell->uses_temperature && !known;
 
     observer->started = true;
-    observer->age_ms = frame->stuck ? 0 : cw_soc_min(age_ms + length_ms, OLDEST_MS);
-    observer->due_ms = (uint16_t)cw_soc_min(
-        cw_soc_max(observer->age_ms / 4, CW_SOC_SHORTEST_FRAME_MS), CW_SOC_FRAME_MS);
+    observer->age_ms = frame->stuck ? 0 : cw_min(age_ms + length_ms, OLDEST_MS);
+    observer->due_ms =
+        (uint16_t)cw_min(cw_max(observer->age_ms / 4, CW_SOC_SHORTEST_FRAME_MS), CW_SOC_FRAME_MS);
     observer->sum_ii = observer->sum_vi = 0;
     observer->sum_v = observer->sum_i = observer->length_ms = 0;
 }

@@ -6,11 +6,6 @@
 #define FORMAT 1
 #define HEADER_BYTES 3
 
-typedef char state_bytes_suffice[CW_STATE_BYTES >= HEADER_BYTES + CW_CRC_BYTES +
-                                                       CW_SAVED_COUNT * (2 + CW_VARINT_BYTES)
-                                     ? 1
-                                     : -1];
-
 static int set(cw_gauge *gauge, int64_t tag, int64_t value, bool only_check) {
     for (size_t i = 0; i < CW_SAVED_COUNT; ++i) {
         const cw_saved *saved = &gauge->config->saved[i];

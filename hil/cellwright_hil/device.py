@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cellwright_hil.link import PATIENCE_S, Link
-from cellwright_hil.streams import decode_estimates, decode_varints, encode_samples, encode_varints
+from cellwright_hil.streams import decode_estimates, encode_samples
 from cellwright_models.arrays import Ints
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.estimator import Estimates, Output
 from cellwright_models.gauge import HASH_BYTES, Gauge
 from cellwright_models.samples import Samples
+from cellwright_models.varints import decode_varints, encode_varints
 
 PROTOCOL_VERSION = 1
 MORE_OUTPUT = 0x80

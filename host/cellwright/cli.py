@@ -93,7 +93,9 @@ def train(
     options: "LogOptions",
     logs: Annotated[list[str], typer.Argument(metavar="LOG...", help=LOG_HELP)],
     output: Folder,
-    recipe: Annotated[str, typer.Option(help="soc, ffbpn, ffbpn-paper, or a TOML file.")] = DEFAULT_RECIPE,
+    recipe: Annotated[
+        str, typer.Option(help="soc, capacity, event-capacity, ffbpn, ffbpn-paper, or a TOML file.")
+    ] = DEFAULT_RECIPE,
     capacity_ah: Annotated[float | None, typer.Option(help="The cell's rated capacity.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
     json: Json = False,
@@ -115,7 +117,7 @@ def run(
     options: "LogOptions",
     gauge: Gauge,
     log: Log,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write, or a .cwe event log.")],
     json: Json = False,
 ) -> None:
     """Write the Python reference's estimates for a log."""
@@ -256,7 +258,7 @@ def profile(
 
 @app.command(epilog="Example: cellwright reproduce ffbpn")
 def reproduce(
-    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn.")],
+    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn or event-capacity.")],
     board: Annotated[str | None, typer.Option(help="Take the integer results from this board.")] = None,
     json: Json = False,
 ) -> None:

@@ -5,7 +5,7 @@ import json
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
@@ -73,3 +73,12 @@ def _printable(text: str) -> str:
 
 def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, PurePath) else dataclasses.asdict(value)
+
+
+def table(rows: Sequence[Sequence[str]], numeric: bool = False) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for label, *cells in rows:
+        aligned = (
+            cell.rjust(width) if numeric else cell.ljust(width) for cell, width in zip(cells, widths[1:], strict=True)
+        )
+        yield "  ".join(["", label.ljust(widths[0]), *aligned]).rstrip()

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from cellwright.console import Report
+from cellwright.console import Report, table
+from cellwright.score_lines import score_lines, trial_lines
 
 if TYPE_CHECKING:
     from cellwright.compiling import Compiled
@@ -24,61 +24,24 @@ if TYPE_CHECKING:
     from cellwright_models.truth import Accuracy
 
 
-def table(rows: Sequence[Sequence[str]], numeric: bool = False) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for label, *cells in rows:
-        aligned = (
-            cell.rjust(width) if numeric else cell.ljust(width) for cell, width in zip(cells, widths[1:], strict=True)
-        )
-        yield "  ".join(["", label.ljust(widths[0]), *aligned]).rstrip()
-
-
 def training(gauge: Gauge, folder: Path | None) -> Report:
     scores = {name: dict(model.scores) for name, model in gauge.models.items() if model.scores}
     lines = []
     for log in gauge.data:
         lines += [f"Read {log['name']}: {log['rows']:,} rows", *(f"  {repair}" for repair in log["repairs"])]
     for name, each in scores.items():
-        if "trials" in each:
-            lines += [f"Trained {name}: {each['notes'][0]}", *(f"  {note}" for note in each["notes"][1:])]
-            lines.append(f"Validated, before the final fit, on {', '.join(each['held_out'])}.")
-            lines += _trials(each["trials"])
-            continue
-        lines.append(f"Trained {name} in {each['precision']}. SOC RMSE in points; the test is {each['tested_on']}:")
-        rows = [
-            [_label(model, each), *(f"{each[part][model]['rmse']:.3f}" for part in ("validation", "test"))]
-            for model in each["test"]
-        ]
-        lines += table([["", "validation", "test"], *rows], numeric=True)
+        lines += score_lines(name, each)
     if folder:
         lines.append(f"Saved gauge {gauge.hash} in {folder}")
     return Report({"gauge": folder, "gauge_hash": gauge.hash, "logs": gauge.data, "scores": scores}, lines)
 
 
-def _trials(trials: dict[str, dict[str, Any]]) -> list[str]:
-    columns = {
-        "rmse": ("gauge", ".2f"),
-        "counter": ("counter", ".2f"),
-        "ekf": ("EKF", ".2f"),
-        "ffbpn": ("3-5-5-1", ".2f"),
-        "coverage": ("bound covers", ".1%"),
-        "median_bound": ("median bound", ".2f"),
-    }
-    rows = [
-        [each["title"], *("-" if each[key] is None else format(each[key], form) for key, (_, form) in columns.items())]
-        for each in trials.values()
-    ]
-    heading = "Mean of each run's SOC RMSE, in points. The counter alone is given the true start."
-    return [heading, *table([["", *(title for title, _ in columns.values())], *rows], numeric=True)]
-
-
 def evaluation(result: Evaluation) -> Report:
-    lines = [f"{len(result.logs)} logs through the compiled C of gauge {result.gauge_hash}.", *_trials(result.trials)]
+    lines = [
+        f"{len(result.logs)} logs through the compiled C of gauge {result.gauge_hash}.",
+        *trial_lines(result.trials),
+    ]
     return Report(result, [*lines, *(f"  {note}" for note in result.notes)])
-
-
-def _label(model: str, scores: dict[str, Any]) -> str:
-    return {"linear": "linear baseline", scores["precision"]: f"{model} (chosen)"}.get(model, model)
 
 
 def inspection(results: list[Inspection]) -> Report:
@@ -200,8 +163,12 @@ def demo(result: Demo) -> Report:
 def reproduction(result: Reproduction) -> Report:
     lines = [result.paper]
     for each in result.tables.values():
-        rows = [[name, *(f"{value:.5f}" for value in row.values())] for name, row in each.rows.items()]
-        lines += ["", each.title, *table([["", *next(iter(each.rows.values()))], *rows], numeric=True)]
+        columns = list(dict.fromkeys(column for row in each.rows.values() for column in row))
+        rows = [
+            [name, *(f"{row[column]:.{each.decimals.get(column, 5)}f}" if column in row else "" for column in columns)]
+            for name, row in each.rows.items()
+        ]
+        lines += ["", each.title, *table([["", *columns], *rows], numeric=True)]
     return Report(result, [*lines, "", *result.notes])
 
 

@@ -18,6 +18,7 @@ from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.sampler import events_raised
+from cellwright_models.sampler.event_log import write_event_log
 from cellwright_models.truth import Accuracy, score_soc, soc_fraction
 
 if TYPE_CHECKING:
@@ -40,13 +41,18 @@ class Run:
 def run(
     gauge: GaugeSource, log: LogSource, output: str | Path | None = None, *, options: LogOptions = NO_OPTIONS
 ) -> Run:
-    """The Python reference's estimates, also written to the CSV file `output` if that is given."""
+    """The Python reference's estimates, also written to `output`: a CSV file, or if it ends in .cwe, an event log."""
+    as_events = output is not None and Path(output).suffix.lower() == ".cwe"
     with _staged(output) as staged:
         gauge = as_gauge(gauge)
+        if as_events and "sampler" not in gauge.models:
+            raise InputError("an event log needs a gauge that raises events. Add [estimators.sampler] to its recipe.")
         log = as_log(log, options, gauge.recipe.log)
-        estimates = gauge.run(gauge.samples(log))
+        estimates = gauge.run(samples := gauge.samples(log))
         columns = _columns(gauge, log, estimates)
-        if staged:
+        if staged and as_events:
+            staged.write_bytes(write_event_log(gauge.models["sampler"].parameters, samples, estimates))
+        elif staged:
             _write_csv(columns, staged)
     accuracy = None
     if SOC.name in estimates:

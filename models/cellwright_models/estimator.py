@@ -63,6 +63,8 @@ class Model(Generic[Parameters]):
     scores: Mapping[str, Any] = field(default_factory=dict)
     baselines: Mapping[str, Any] = field(default_factory=dict)
     """Simpler methods fitted to the same logs, for `evaluate`. They never reach the chip."""
+    chosen: Mapping[str, Table] = field(default_factory=dict)
+    """Parameters that fitting chose for estimators before this one, by their names."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Training:
     cell: Cell
     seed: int
     progress: Callable[[str], None] = lambda _: None
+    earlier: Mapping[str, Model[Any]] = field(default_factory=dict)
+    """The models of the estimators before this one."""
 
 
 @dataclass(frozen=True)
@@ -99,4 +103,7 @@ class Estimator(Generic[Settings, Parameters]):
 
 FULL_CENTIPERCENT = 10_000
 SOC = Output("soc_centipercent", "int16_t", (Column("SOC / %", 100),), "0 to 10000, or -1 while unknown.", unknown=-1)
-"""Declared here because estimators compete to own it, and scoring looks for it."""
+CAPACITY = Output(
+    "capacity_uAh", "int32_t", (Column("Capacity / Ah", 10**6),), "From full to empty, or -1 while unknown.", unknown=-1
+)
+"""Both are declared here because estimators compete to own them, and scoring looks for them."""

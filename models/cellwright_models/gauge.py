@@ -66,23 +66,26 @@ class Gauge:
         return (*log.repairs, f"{slow}{self.longest_gap_ms / 1000:g} s (longest_gap_s)")
 
     def true_soc(self, log: Log) -> Floats:
-        """As a fraction; NaN where it is unknown, which is everywhere if the gauge has no SOC."""
+        """As a fraction, from the first estimator that can say; NaN where it is unknown."""
+        soc = np.full(len(log), np.nan)
         for estimator in self.layout.estimators:
-            if estimator.truth:
-                return estimator.truth(self.models[estimator.name], log, self.recipe.cell)
-        return np.full(len(log), np.nan)
+            if estimator.truth and np.isnan(soc).all():
+                soc = estimator.truth(self.models[estimator.name], log, self.recipe.cell)
+        return soc
 
     def run(self, samples: Samples) -> Estimates:
         """The Python reference: every output after each sample."""
         estimates: Estimates = {}
         for estimator in self.layout.estimators:
             estimates |= estimator.run(self.models[estimator.name], samples, estimates)
-        return estimates
+        return {output.name: estimates[output.name] for output in self.layout.outputs}
 
 
 def fit_gauge(recipe: Recipe, logs: Sequence[Log], progress: Callable[[str], None] = lambda _: None) -> Gauge:
-    training = Training(logs, recipe.cell, recipe.seed, progress)
-    models = {each.name: each.fit(recipe.settings[each.name], training) for each in lay_out(recipe.settings).estimators}
+    models: dict[str, Model[Any]] = {}
+    for each in lay_out(recipe.settings).estimators:
+        model = each.fit(recipe.settings[each.name], Training(logs, recipe.cell, recipe.seed, progress, dict(models)))
+        models |= {name: Model(parameters) for name, parameters in model.chosen.items()} | {each.name: model}
     data = tuple(
         {"name": log.name, "rows": len(log), "sha256": log.digest(), "repairs": list(log.repairs)} for log in logs
     )

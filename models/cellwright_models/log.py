@@ -41,6 +41,12 @@ class Log:
     def __len__(self) -> int:
         return len(self.time_s)
 
+    def rows(self, rows: slice) -> "Log":
+        """A part of the four main columns."""
+        return Log(
+            self.name, self.time_s[rows], self.voltage_v[rows], self.current_a[rows], self.temperature_degc[rows]
+        )
+
     @cached_property
     def gaps(self) -> Ints:
         """The rows that follow a stretch in which nothing was logged."""

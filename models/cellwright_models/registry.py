@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cellwright_models import clock, counter, ffbpn, sampler, soc
+from cellwright_models import capacity, clock, counter, crossings, ffbpn, life, sampler, soc
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Estimator, Output, Saved
 from cellwright_models.samples import Input
@@ -14,6 +14,9 @@ _REGISTERED: tuple[Estimator[Any, Any], ...] = (
     clock.ESTIMATOR,
     counter.ESTIMATOR,
     sampler.ESTIMATOR,
+    crossings.ESTIMATOR,
+    capacity.ESTIMATOR,
+    life.ESTIMATOR,
     ffbpn.ESTIMATOR,
     soc.ESTIMATOR,
 )

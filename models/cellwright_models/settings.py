@@ -1,10 +1,22 @@
 """The base of every validated table in a recipe or a gauge, and the `[cell]` table."""
 
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cellwright_models.errors import InputError
+
+Int16 = Annotated[int, Field(ge=-(2**15), lt=2**15)]
+Int32 = Annotated[int, Field(ge=-(2**31), lt=2**31)]
+
+
+@dataclass(frozen=True)
+class Pointed:
+    """Marks a tuple of any length. In C it is a pointer to `ctype`, and the member `count` has its length."""
+
+    ctype: str
+    count: str | None = None
 
 
 class Table(BaseModel):
@@ -14,6 +26,8 @@ class Table(BaseModel):
 class Cell(Table):
     name: str = Field(default="cell", max_length=200)
     capacity_ah: float | None = Field(default=None, gt=0)
+    charge_voltage_v: float | None = Field(default=None, gt=0, le=1500)
+    cutoff_voltage_v: float | None = Field(default=None, gt=0, le=1500)
     full_voltage_v: float = Field(default=4.15, gt=0)
     empty_voltage_v: float = Field(default=2.8, gt=0)
     longest_gap_s: float | None = Field(default=None, ge=0.001, le=86_400)

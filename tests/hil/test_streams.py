@@ -2,7 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellwright_hil.link import decode_frame, encode_frame
-from cellwright_hil.streams import decode_estimates, decode_varints, encode_samples, encode_varints
+from cellwright_hil.streams import decode_estimates, encode_samples
+from cellwright_models.varints import decode_varints, encode_varints
 from support.cells import samples
 
 

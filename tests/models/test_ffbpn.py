@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright_models.ffbpn import marquardt
 from cellwright_models.ffbpn.reference import Flag
 from cellwright_models.ffbpn.splits import split_second_charge, split_whole_life
+from cellwright_models.network import marquardt
 from cellwright_models.network.quantizer import weight_steps
 from cellwright_models.samples import MISSING
 from cellwright_models.settings import Cell
@@ -15,8 +15,8 @@ from support.cells import samples
 
 def test_the_jacobian_matches_finite_differences():
     random = np.random.default_rng(0)
-    parameters, inputs = random.normal(size=marquardt.PARAMETERS), random.normal(size=(7, 3))
-    nudges = 1e-6 * np.eye(marquardt.PARAMETERS)
+    parameters, inputs = random.normal(size=marquardt.parameter_count(3)), random.normal(size=(7, 3))
+    nudges = 1e-6 * np.eye(marquardt.parameter_count(3))
     slopes = [
         (marquardt.predict(parameters + d, inputs) - marquardt.predict(parameters - d, inputs)) / 2e-6 for d in nudges
     ]
@@ -25,7 +25,7 @@ def test_the_jacobian_matches_finite_differences():
 
 def test_refitting_recovers_most_of_what_rounding_the_weights_loses():
     random = np.random.default_rng(0)
-    teacher, inputs = random.normal(size=marquardt.PARAMETERS), random.uniform(-1, 1, (300, 3))
+    teacher, inputs = random.normal(size=marquardt.parameter_count(3)), random.uniform(-1, 1, (300, 3))
     problem = marquardt.Problem(inputs, marquardt.predict(teacher, inputs), 0)
     refitted, rounded = marquardt.round_weights(problem, teacher, by_row=False), teacher.copy()
     for weights, _ in marquardt.PLACES:

@@ -1,11 +1,11 @@
 """`cellwright reproduce`: a paper's figures beside ours."""
 
 from cellwright.arguments import Progress, silent
-from cellwright.papers import ffbpn
+from cellwright.papers import event_capacity, ffbpn
 from cellwright.papers.tables import Reproduction
 from cellwright_models.errors import InputError
 
-PAPERS = {"ffbpn": ffbpn.reproduce}
+PAPERS = {"ffbpn": ffbpn.reproduce, "event-capacity": event_capacity.reproduce}
 
 
 def reproduce(paper: str, *, board: str | None = None, progress: Progress = silent) -> Reproduction:

@@ -6,10 +6,9 @@ import numpy as np
 
 from cellwright.arguments import Progress
 from cellwright.datasets import NASA_CREDIT, nasa_cell
-from cellwright.papers.tables import Reproduction, ResultTable
+from cellwright.papers.tables import Reproduction, ResultTable, medians, result_source
 from cellwright.readers import read_log
 from cellwright_hil.bench import Bench
-from cellwright_hil.boards import find_board
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.estimator import SOC, Model, Training
 from cellwright_models.ffbpn.fitting import Fit, Predictor, Settings, fit_precisions, score
@@ -34,7 +33,7 @@ COLUMNS = ("float", "16x8", "int8", "linear")
 
 
 def reproduce(board: str | None, progress: Progress) -> Reproduction:
-    source = f"firmware on {board}, {find_board(board).runs_on}" if board else "Python reference"
+    source = result_source(board)
     logs = {cell: read_log(nasa_cell(cell)) for cell in CELLS}
     recipe = load_recipe("ffbpn-paper")
     figures: dict[str, dict[str, dict[str, list[float]]]] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
@@ -77,7 +76,7 @@ def reproduce(board: str | None, progress: Progress) -> Reproduction:
         "whole_life": "RMSE of the ffbpn recipe, fitted to B0005's whole life, on charges and discharges (one seed)",
     }
     tables = {
-        name: ResultTable(title, {label: _medians(row) for label, row in figures[name].items()})
+        name: ResultTable(title, {label: medians(row) for label, row in figures[name].items()})
         for name, title in titles.items()
     }
     notes = (
@@ -95,10 +94,6 @@ def _fit(recipe: Recipe, log: Log, seed: int) -> Fit:
     settings = recipe.settings["ffbpn"]
     assert isinstance(settings, Settings)
     return fit_precisions(settings, Training([log], recipe.cell, seed), ("16x8", "int8"))
-
-
-def _medians(row: dict[str, list[float]]) -> dict[str, float]:
-    return {column: float(np.median(values)) for column, values in row.items()}
 
 
 def _on_board(model: Model[Parameters], board: str) -> Predictor:

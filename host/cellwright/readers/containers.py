@@ -14,7 +14,7 @@ from typing import IO, Literal
 from cellwright.readers.limits import MAX_BYTES, MAX_FILES, MAX_NESTING, MAX_RATIO, RATIO_FROM_BYTES, check_limit
 from cellwright_models.errors import InputError
 
-Kind = Literal["zip", "gzip", "workbook", "parquet", "matlab", "text"]
+Kind = Literal["zip", "gzip", "workbook", "parquet", "matlab", "events", "text"]
 # Files are told by their first bytes, since exports are often misnamed.
 MAGIC: dict[bytes, Kind] = {
     b"PK\3\4": "zip",
@@ -23,7 +23,9 @@ MAGIC: dict[bytes, Kind] = {
     b"\xd0\xcf\x11\xe0": "workbook",
     b"PAR1": "parquet",
     b"MATLAB": "matlab",
+    b"\xce\x11\xe7": "events",
 }
+SUFFIXES: dict[str, Kind] = {".mat": "matlab", ".cwe": "events"}
 NASA_INDEX = "metadata.csv"
 CHUNK_BYTES = 2**20
 
@@ -132,7 +134,7 @@ def natural_order(name: str) -> list[tuple[str, int]]:
 def _kind(path: Path, name: str) -> Kind:
     with path.open("rb") as file:
         start = file.read(8)
-    by_name: Kind = "matlab" if name.lower().endswith(".mat") else "text"
+    by_name = SUFFIXES.get(PurePosixPath(name).suffix.lower(), "text")
     kind = next((kind for magic, kind in MAGIC.items() if start.startswith(magic)), by_name)
     if kind == "zip":
         with zipfile.ZipFile(path) as archive:

@@ -26,6 +26,10 @@ def logs_in(member: Member, part: str | None, options: LogOptions, hints: LogOpt
             yield from nasa_files.read_csv_form(member.path, part, options.positive)
         elif member.kind == "matlab":
             yield from _matlab(member, options, hints)
+        elif member.kind == "events":
+            from cellwright.readers.event_logs import read_event_log
+
+            yield read_event_log(member.path, member.name)
         elif member.kind == "workbook":
             yield _workbook(member, part, options, hints)
         else:

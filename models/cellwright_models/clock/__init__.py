@@ -11,6 +11,7 @@ from cellwright_models.samples import STEP_BACK_MS, TICK_PERIOD, Samples
 from cellwright_models.settings import Table
 
 USUAL_LONGEST_GAP_S = 120
+LONGEST_AWAY_S = 2**24
 
 
 class Flag(enum.IntFlag):
@@ -38,6 +39,12 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
 
 def intervals_ms(samples: Samples) -> Ints:
     return np.diff(samples.time_ms, prepend=samples.time_ms[:1]) % TICK_PERIOD
+
+
+def away_s(samples: Samples, clock_flags: Ints) -> Ints:
+    """How long each gap or sleep lasted, up to 194 days. It is 0 where that is not known."""
+    lengths_s = np.where(clock_flags == Flag.GAP, intervals_ms(samples) // 1000, 0)
+    return np.where(clock_flags == Flag.SLEPT, np.minimum(samples.sleep_s, LONGEST_AWAY_S), lengths_s)
 
 
 def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.estimator import FULL_CENTIPERCENT, Model, Training
-from cellwright_models.ffbpn import marquardt
 from cellwright_models.ffbpn.reference import (
+    INPUTS,
     NETWORK,
     SOC_GAIN_BITS,
     Parameters,
@@ -19,6 +19,7 @@ from cellwright_models.ffbpn.reference import (
 )
 from cellwright_models.ffbpn.splits import Rows, Split, split_second_charge, split_whole_life
 from cellwright_models.input_scaling import InputScaling, normalise
+from cellwright_models.network import marquardt
 from cellwright_models.network.graph import limits_of
 from cellwright_models.network.layers import step_graph
 from cellwright_models.network.quantizer import ACTIVATION_TYPE, Precision, quantize, weights_by_row
@@ -139,7 +140,7 @@ def _spread_over_soc(rows: Rows, count: int, random: np.random.Generator) -> Row
 
 
 def _random_start(random: np.random.Generator) -> Floats:
-    return random.normal(0, 0.5, marquardt.PARAMETERS)
+    return random.normal(0, 0.5, marquardt.parameter_count(len(INPUTS)))
 
 
 def _problem(inputs: Floats, soc: Floats, random: np.random.Generator) -> marquardt.Problem:

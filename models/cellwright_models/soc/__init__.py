@@ -5,10 +5,11 @@ import numpy as np
 from cellwright_models.arrays import Floats
 from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Column, Estimator, Model, Output, Saved
 from cellwright_models.log import Log
+from cellwright_models.ratings import FULL_SHARE
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE
 from cellwright_models.settings import Cell
 from cellwright_models.soc.fitting import fit
-from cellwright_models.soc.labels import FULL_SHARE, label
+from cellwright_models.soc.labels import label
 from cellwright_models.soc.parameters import NETWORK, ONE, Parameters
 from cellwright_models.soc.reference import run
 from cellwright_models.soc.survey import Settings, survey

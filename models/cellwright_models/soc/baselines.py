@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cellwright_models.arrays import Floats
-from cellwright_models.ffbpn import marquardt
 from cellwright_models.ffbpn.fitting import FITTING_ROWS, fit_starts
 from cellwright_models.log import Log
+from cellwright_models.network import marquardt
 from cellwright_models.soc.circuit import Circuit, run_ekf
 from cellwright_models.soc.runs import Run, Trial, rmse_points, trial_figure
 from cellwright_models.soc.tuning import weighed

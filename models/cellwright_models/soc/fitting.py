@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cellwright_models import clock
-from cellwright_models.errors import InputError
+from cellwright_models.errors import missing_extra
 from cellwright_models.estimator import Model, Training
 from cellwright_models.input_scaling import InputScaling, normalise
 from cellwright_models.network.balancing import balance
@@ -87,12 +87,8 @@ def _fit_observer(
     training: Training,
     stage: str,
 ) -> Model[Parameters]:
-    try:
+    with missing_extra("training the soc recipe"):
         from cellwright_models.soc.learning import learn
-    except ImportError as error:
-        raise InputError(
-            f"training the soc recipe needs {error.name}. In Cellwright's folder, run: pip install '.[train]'"
-        ) from None
 
     training.progress(f"{stage}: drawing episodes")
     episodes = draw_episodes(runs, circuit, cell, min(settings.steps // STEPS_AN_EPISODE, MOST_EPISODES), random)

@@ -7,12 +7,11 @@ import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.log import Log
+from cellwright_models.ratings import FULL_SHARE, LFP_BELOW_V, TAIL_RATE
 
-FULL_SHARE = 0.995
-"""Of the charge voltage."""
-TAIL_RATE, DWELL_S = 1 / 12, 60.0
+DWELL_S = 60.0
 # A full cell at rest, as a share of its charge voltage. Iron phosphate, charged below 3.9 V, relaxes much further.
-RESTED_SHARE, RESTED_SHARE_LFP, LFP_BELOW_V = 0.983, 0.945, 3.9
+RESTED_SHARE, RESTED_SHARE_LFP = 0.983, 0.945
 FLOWING_RATE = 0.1
 MOST_DRIFT = 0.05
 

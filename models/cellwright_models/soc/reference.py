@@ -7,14 +7,15 @@ import numpy as np
 
 from cellwright_models import clock
 from cellwright_models.arrays import Ints, compiled
-from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Estimates, Model
+from cellwright_models.capacity.parameters import CAPACITY_SIGMA
+from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, SOC, Estimates, Model
 from cellwright_models.input_scaling import scale_inputs
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 from cellwright_models.soc import observer
 from cellwright_models.soc.kalman import LARGEST_VARIANCE, Belief, correct, offset_doubt, predict
 from cellwright_models.soc.observer import FRAME_MS, LONGEST_WEIGHT_MS, MEAN_BITS
-from cellwright_models.soc.parameters import NETWORK, ONE, Flag, Parameters, as_tuple
+from cellwright_models.soc.parameters import NETWORK, ONE, CellLimits, Flag, Parameters, as_tuple
 
 OUTPUTS = (
     SOC.name,
@@ -28,12 +29,13 @@ OUTPUTS = (
 )
 BAD_READING, OUT_OF_RANGE, STUCK, TIME_BREAK, FULL, EMPTY, REST, CORRECTED = (flag.value for flag in Flag)
 FAULTS = BAD_READING | OUT_OF_RANGE | STUCK | TIME_BREAK
-FIRST, STEP_BACK = clock.Flag.FIRST.value, clock.Flag.STEP_BACK.value
+FIRST = clock.Flag.FIRST.value
 
 POINT = ONE // 100
 LOWEST_SOC, HIGHEST_SOC = -10 * POINT << 20, 102 * POINT << 20
 FULL_DWELL_MS, FULL_SIGMA = 60_000, POINT // 3
 REST_RATE, REST_AGE_MS, LEAST_RATE = ONE // 50, 300_000, ONE // 200
+UNLEARNED_SIGMA = 2**13
 # Columns of the observer's findings, after those of the table of frames.
 MEASURED, VARIANCE_LOG2, SIGMA_LOG2, LASTING_LOG2, FRAME_FLAGS = range(
     observer.FIRST_FEATURE, observer.FIRST_FEATURE + 5
@@ -90,10 +92,10 @@ def _seconds(share: int, rate: int) -> int:
 
 @compiled
 def fuse(
-    cell: Any, gains: Any, timing: tuple[Ints, Ints, Ints], readings: tuple[Ints, Ints, Ints], frames: Ints
+    cell: Any, gains: Any, timing: tuple[Ints, Ints, Ints], readings: tuple[Ints, Ints, Ints], sizes: Ints, frames: Ints
 ) -> Ints:
     """For each sample, the values of OUTPUTS."""
-    interval_ms, clock_flags, sleep_s = timing
+    interval_ms, clock_flags, away_s = timing
     voltage_uV, current_uA, counted_uAh = readings
     outputs = np.empty((len(clock_flags), len(OUTPUTS)), np.int64)
     belief = Belief(0, 0, 0, 0, 0, 0)
@@ -102,11 +104,11 @@ def fuse(
     display = display_rate = target = 0
     to_empty_s = to_full_s = -1
     for row in range(len(clock_flags)):
+        capacity_uAh, charge_gain, stretch, capacity_sigma = sizes[min(row, len(sizes) - 1)]
         passed_ms, new_flags = 0 if clock_flags[row] else interval_ms[row], 0
         if clock_flags[row] & ~FIRST:
             # What flowed is unknown. It may have been the last current, or only self-discharge.
-            away_s = sleep_s[row] or (0 if clock_flags[row] == STEP_BACK else interval_ms[row] // 1000)
-            doubt += POINT // 2 + min(min(away_s, 2**24) * (abs(fast_rate) + POINT // 100) >> 12, ONE)
+            doubt += POINT // 2 + min(away_s[row] * (abs(fast_rate) + POINT // 100) >> 12, ONE)
             new_flags = TIME_BREAK
 
         # Both trapezoids that an impossible current is part of are left out.
@@ -118,20 +120,21 @@ def fuse(
         if uncounted or bad_voltage:
             doubt += 5 * passed_ms if uncounted else 3 * passed_ms >> 5
             new_flags |= BAD_READING
-        soc = belief.soc + (0 if uncounted else counted_uAh[row] * cell.charge_gain)
+        soc = belief.soc + (0 if uncounted else counted_uAh[row] * charge_gain)
         doubt, elapsed_ms, flags = min(doubt, ONE), min(elapsed_ms + passed_ms, 2**28), flags | new_flags
         touched |= not bad_voltage and voltage_uV[row] >> cell.voltage_shift <= cell.empty_count
         belief = Belief(_clip(soc, LOWEST_SOC, HIGHEST_SOC), *belief[1:])
 
         if number < len(frames) and frames[number, observer.ROW] == row:
             frame, number = frames[number], number + 1
-            length_ms, hours = frame[observer.LENGTH_MS], elapsed_ms * 19_089 >> 16
+            length_ms, hours = frame[observer.LENGTH_MS], (elapsed_ms * 19_089 >> 16) * stretch >> 12
             fast_rate = (frame[observer.CURRENT_FAST] * cell.rate_gain >> MEAN_BITS) - belief.offset
             mean_rate = (frame[observer.CURRENT_MEAN] * cell.rate_gain >> MEAN_BITS) - belief.offset
             voltage = frame[observer.VOLTAGE_MEAN] >> MEAN_BITS
             flags = flags & EMPTY | new_flags | frame[FRAME_FLAGS] | (STUCK if frame[observer.STUCK] else 0)
-            doubt = min(doubt + (5 * elapsed_ms if frame[observer.STUCK] else 0), ONE)
-            belief = predict(belief, hours, min(abs(fast_rate) * hours >> 20, ONE), doubt, gains.offset_variance)
+            moved = min(abs(fast_rate) * hours >> 20, ONE)
+            doubt = min(doubt + (moved * capacity_sigma >> 16) + (5 * elapsed_ms if frame[observer.STUCK] else 0), ONE)
+            belief = predict(belief, hours, moved, doubt, gains.offset_variance)
             doubt = elapsed_ms = 0
 
             tapering = (
@@ -182,8 +185,9 @@ def fuse(
             target = _display_target(cell, soc, display >> 16 if known else -1, voltage, fast_rate, flags)
             allowance = 500 if flags & (FULL | EMPTY) else 50
             display_rate = (allowance << 16) // max(length_ms, FRAME_MS) + (abs(fast_rate) >> 16)
-            to_empty_s = _seconds((belief.soc >> 20) - cell.reserve_centipercent * 1678, -mean_rate)
-            to_full_s = _seconds(ONE - (belief.soc >> 20), mean_rate)
+            pace = _clip(mean_rate, -30 * ONE, 30 * ONE) * stretch >> 12
+            to_empty_s = _seconds((belief.soc >> 20) - cell.reserve_centipercent * 1678, -pace)
+            to_full_s = _seconds(ONE - (belief.soc >> 20), pace)
             display, settled = display if known else target << 16, _bound(gains, belief, dispute)
             known, touched = True, False
 
@@ -192,14 +196,30 @@ def fuse(
         share = _clip(belief.soc >> 20, 0, ONE)
         bound = min(settled + _centipercent(doubt) + (100 if flags & FAULTS else 0), FULL_CENTIPERCENT)
         if known:
-            outputs[row, :4] = (_centipercent(share), bound, display >> 16, share * cell.capacity_uAh >> 24)
+            outputs[row, :4] = (_centipercent(share), bound, display >> 16, share * capacity_uAh >> 24)
         else:
             outputs[row, :4] = -1
         outputs[row, 4:] = (to_empty_s, to_full_s, belief.offset * cell.capacity_uAh >> 24, flags)
     return outputs
 
 
-def fusion_inputs(model: Model[Parameters], samples: Samples, earlier: Estimates) -> tuple[Any, Any, Ints]:
+def _sizes(cell: CellLimits, earlier: Estimates) -> Ints:
+    """The capacity, the Q44 share of a microamp-hour, the rated capacity over it in Q12, and its sigma in Q16.
+
+    Rates stay those of the rated capacity. A learned one changes how far charge moves SOC.
+    """
+    if CAPACITY_SIGMA not in earlier:
+        return np.array([[cell.capacity_uAh, cell.charge_gain, 1 << 12, 0]])
+    learned_uAh = earlier[CAPACITY.name][:, 0]
+    known = learned_uAh > 0
+    gain = np.where(known, 2**44 // learned_uAh, cell.charge_gain)
+    sigma = np.where(known, earlier[CAPACITY_SIGMA][:, 0], UNLEARNED_SIGMA)
+    return np.column_stack(
+        [np.where(known, learned_uAh, cell.capacity_uAh), gain, gain * cell.capacity_uAh >> 32, sigma]
+    )
+
+
+def fusion_inputs(model: Model[Parameters], samples: Samples, earlier: Estimates) -> tuple[Any, Any, Ints, Ints]:
     """All that `fuse` takes after its constants. None of it depends on the tuning."""
     parameters, clock_flags, interval_ms = model.parameters, earlier["clock_flags"][:, 0], clock.intervals_ms(samples)
     voltage_uV, current_uA, temperature = (samples.readings[each.name] for each in (VOLTAGE, CURRENT, TEMPERATURE))
@@ -218,8 +238,9 @@ def fusion_inputs(model: Model[Parameters], samples: Samples, earlier: Estimates
     counted_uAh = np.clip(np.diff(earlier["charge_uAh"][:, 0], prepend=0), -(2**30), 2**30)
     table = np.column_stack([frames[:, : observer.FIRST_FEATURE], *findings])
     return (
-        (interval_ms, np.ascontiguousarray(clock_flags), samples.sleep_s),
+        (interval_ms, np.ascontiguousarray(clock_flags), clock.away_s(samples, clock_flags)),
         (voltage_uV, current_uA, counted_uAh),
+        _sizes(parameters.cell, earlier),
         table,
     )
 

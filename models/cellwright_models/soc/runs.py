@@ -14,11 +14,11 @@ from cellwright_models.log import Log
 class Run:
     log: Log
     soc: Floats
+    capacity_ah: float | None = None
+    """What SOC is a share of, in one cycle of a cell whose gauge learns that."""
 
     def rows(self, rows: slice) -> "Run":
-        log = self.log
-        cut = Log(log.name, log.time_s[rows], log.voltage_v[rows], log.current_a[rows], log.temperature_degc[rows])
-        return Run(cut, self.soc[rows])
+        return Run(self.log.rows(rows), self.soc[rows], self.capacity_ah)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Condition:
             current_a=log.current_a + self.current_a,
             temperature_degc=log.temperature_degc + self.temperature_degc,
         )
-        return Run(faulty, np.clip(run.soc, 0, 1))
+        return Run(faulty, np.clip(run.soc, 0, 1), run.capacity_ah)
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,14 @@ import numpy as np
 from pydantic import Field
 
 from cellwright_models.arrays import Floats
+from cellwright_models.capacity.cycles import find_cycles, soc_by_cycle
+from cellwright_models.capacity.fitting import EMPTY_MARGIN
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Training
-from cellwright_models.log import Log
+from cellwright_models.ratings import FULL_SHARE, LEAST_VOLTAGE_SHARE, TAIL_RATE, charge_voltage, deepest_discharge_ah
 from cellwright_models.samples import READING_LIMIT
 from cellwright_models.settings import Table, validate
-from cellwright_models.soc.labels import FULL_SHARE, LFP_BELOW_V, TAIL_RATE, label
+from cellwright_models.soc.labels import Labels, label
 from cellwright_models.soc.parameters import ONE, CellLimits
 from cellwright_models.soc.runs import Run
 
@@ -22,14 +24,9 @@ HOLD_OUT_EVERY = 5
 LEAST_RUN_S = 600
 POSSIBLE_SOC = (-0.2, 1.1)
 LEAST_SWING = 0.25
-HIGHEST_CELL_V = 4.6
-LEAST_VOLTAGE_SHARE = 0.4
-"""Of the charge voltage. A reading below it is a loose lead, and no cut-off."""
 
 
 class Settings(Table):
-    charge_voltage_v: float | None = Field(default=None, gt=0, le=1500)
-    cutoff_voltage_v: float | None = Field(default=None, gt=0, le=1500)
     tail_rate: float = Field(default=TAIL_RATE, gt=0, le=1)
     steps: int = Field(default=12_000, ge=100, le=10**6)
 
@@ -43,16 +40,21 @@ class Survey:
 
 
 def survey(settings: Settings, training: Training) -> Survey:
-    logs = training.logs
-    for log in logs:
-        if not np.isfinite(log.voltage_v + log.current_a).any():
-            raise InputError(f"{log.name}: it has no row with both a voltage and a current.")
-    charge_v = settings.charge_voltage_v or _charge_voltage(logs)
-    least_v = min(LEAST_VOLTAGE_SHARE * charge_v, 0.9 * (settings.cutoff_voltage_v or charge_v))
+    logs, ageing = training.logs, training.earlier.get("capacity")
+    charge_v = charge_voltage(logs, training.cell)
+    least_v = min(LEAST_VOLTAGE_SHARE * charge_v, 0.9 * (training.cell.cutoff_voltage_v or charge_v))
     logs = [replace(log, voltage_v=np.where(log.voltage_v < least_v, np.nan, log.voltage_v)) for log in logs]
-    capacity_ah = training.cell.capacity_ah or _capacity(logs, charge_v)
+    capacity_ah = ageing.parameters.cell.rated_uAh / 1e6 if ageing else training.cell.capacity_ah
+    capacity_ah = capacity_ah or deepest_discharge_ah(logs, charge_v)
     labels = [label(log, capacity_ah, charge_v, settings.tail_rate) for log in logs]
-    runs = [Run(log, each.soc) for log, each in zip(logs, labels, strict=True) if np.isfinite(each.soc).any()]
+    runs, aged_runs = [], []
+    for number, log in enumerate(logs):
+        if ageing and (cycles := find_cycles(log, ageing.parameters.cell)):
+            labels[number] = Labels(soc_by_cycle(log, cycles), "each cycle's own capacity")
+            whole = Run(log, labels[number].soc)
+            aged_runs.append([replace(whole.rows(each.rows), capacity_ah=each.capacity_ah) for each in cycles])
+        if np.isfinite(labels[number].soc).any():
+            runs.append(Run(log, labels[number].soc))
     if not runs:
         raise InputError(
             f"{logs[0].name}: no log has a full charge to {charge_v:g} V, or starts near full, so true SOC is unknown. "
@@ -69,7 +71,8 @@ def survey(settings: Settings, training: Training) -> Survey:
             f"{logs[0].name}: no log uses a quarter of {capacity_ah:g} Ah. Check --capacity-ah, or discharge further."
         )
 
-    cutoff_v = settings.cutoff_voltage_v or _cutoff_voltage(runs, charge_v)
+    usual_v = ageing.parameters.cell.empty_uV / 1e6 / EMPTY_MARGIN if ageing else _cutoff_voltage(runs, charge_v)
+    cutoff_v = training.cell.cutoff_voltage_v or usual_v
     if cutoff_v >= charge_v:
         raise InputError("the recipe's cutoff_voltage_v must be below its charge voltage.")
     notes = [f"{capacity_ah:.4g} Ah, charged to {charge_v:g} V and cut off at {cutoff_v:.3g} V"]
@@ -77,40 +80,8 @@ def survey(settings: Settings, training: Training) -> Survey:
         names = [log.name for log, each in zip(logs, labels, strict=True) if each.source == source]
         listed = len(names) <= 3 or source.startswith("nothing")
         notes.append(f"labelled from {source}: {', '.join(names) if listed else f'{len(names)} logs'}")
-    return Survey(_limits(runs, capacity_ah, charge_v, cutoff_v, settings.tail_rate), *_hold_out(runs), notes)
-
-
-def _charge_voltage(logs: Sequence[Log]) -> float:
-    """That at which the logs hold a charge, or else the usual one for a cell that reaches their voltages."""
-    held_v = [np.zeros(0)]
-    for log in logs:
-        top_v = np.nanquantile(log.voltage_v, 0.999)
-        held = (log.voltage_v > 0.998 * top_v) & (log.current_a > 0)
-        if np.diff(log.time_s)[held[1:] & held[:-1]].sum() > 300:
-            held_v.append(log.voltage_v[held])
-    highest_v = max(np.nanquantile(log.voltage_v, 0.999) for log in logs)
-    if highest_v > HIGHEST_CELL_V:
-        raise InputError(
-            f"{logs[0].name}: {highest_v:.3g} V is more than one cell. Set charge_voltage_v in the recipe."
-        )
-    usual_v = 4.2 if highest_v > LFP_BELOW_V - 0.15 else 3.6
-    found = np.concatenate(held_v)
-    return round(float(np.median(found)), 2) if len(found) and np.median(found) > 0.97 * usual_v else usual_v
-
-
-def _capacity(logs: Sequence[Log], charge_v: float) -> float:
-    """The deepest discharge, if it went down to a cut-off."""
-    swings = [
-        np.ptp(log.charge_ah[record.rows])
-        for log in logs
-        for record in log.records
-        if np.fmin.reduce(log.voltage_v[record.rows]) < 0.72 * charge_v
-    ]
-    if not swings or max(swings) == 0:
-        raise InputError(
-            f"{logs[0].name}: no discharge reaches a cut-off, so the capacity is unknown. Give --capacity-ah."
-        )
-    return float(max(swings))
+    fitted, held_out = _hold_out_cycles(aged_runs) if len(aged_runs) == len(runs) else _hold_out(runs)
+    return Survey(_limits(runs, capacity_ah, charge_v, cutoff_v, settings.tail_rate), fitted, held_out, notes)
 
 
 def _cutoff_voltage(runs: Sequence[Run], charge_v: float) -> float:
@@ -148,9 +119,9 @@ def _limits(runs: Sequence[Run], capacity_ah: float, charge_v: float, cutoff_v: 
     return validate(CellLimits, values, "the soc gauge is for cells of 0.02 to 2,000 Ah")
 
 
-def _hold_out(runs: list[Run]) -> tuple[list[Run], list[Run]]:
+def _hold_out(runs: list[Run], cut: bool = True) -> tuple[list[Run], list[Run]]:
     """Whole logs, spread over temperature. Fewer than three logs are cut into their cycles first."""
-    if len(runs) < 3:
+    if cut and len(runs) < 3:
         runs = [cycle for run in runs for cycle in _cycles(run)]
     runs = [run for run in runs if np.isfinite(run.soc).any() and np.ptp(run.log.time_s) >= LEAST_RUN_S]
     if len(runs) < 2:
@@ -160,6 +131,14 @@ def _hold_out(runs: list[Run]) -> tuple[list[Run], list[Run]]:
     first = min(HOLD_OUT_EVERY, len(runs)) // 2
     held_out = runs[first::HOLD_OUT_EVERY]
     return [run for run in runs if run not in held_out], held_out
+
+
+def _hold_out_cycles(cells: list[list[Run]]) -> tuple[list[Run], list[Run]]:
+    """The cell of middling length, or with fewer than three, every fifth cycle."""
+    if len(cells) < 3:
+        return _hold_out([cycle for cell in cells for cycle in cell], cut=False)
+    held_out = sorted(cells, key=lambda cell: (len(cell), cell[-1].capacity_ah))[len(cells) // 2]
+    return [cycle for cell in cells if cell is not held_out for cycle in cell], held_out
 
 
 def _cycles(run: Run) -> list[Run]:

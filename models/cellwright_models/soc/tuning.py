@@ -9,7 +9,8 @@ import numpy as np
 
 from cellwright_models import clock, counter
 from cellwright_models.arrays import Ints
-from cellwright_models.estimator import FULL_CENTIPERCENT, Estimates, Model
+from cellwright_models.capacity.parameters import CAPACITY_SIGMA
+from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, Estimates, Model
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE, to_samples
 from cellwright_models.soc.parameters import Parameters, Tuning, as_tuple
 from cellwright_models.soc.reference import fuse, fusion_inputs
@@ -19,6 +20,7 @@ from cellwright_models.truth import soc_fraction
 # What each trial's error is measured against when they are added up.
 USUAL_POINTS = {"clean": 0.5, "offset": 0.85, "cold_boot": 1.0, "all_offsets": 1.5}
 COVERAGE = 0.97
+STALE_CAPACITY = 0.01
 NOISES_LOG2 = range(-2, 5)
 OFFSET_SIGMAS = (0.006, 0.012, 0.017, 0.024)
 # Held-out runs are usually like the others. Under a kind of load that training lacks, a bound needs at least the first
@@ -110,7 +112,11 @@ def weighed(figures: dict[str, float]) -> float:
     return float(np.nansum([figure / USUAL_POINTS[name] for name, figure in figures.items()]))
 
 
-def _fusion_inputs(model: Model[Parameters], timing: Model[clock.Parameters], run: Run) -> tuple[Any, Any, Ints]:
+def _fusion_inputs(model: Model[Parameters], timing: Model[clock.Parameters], run: Run) -> tuple[Any, Any, Ints, Ints]:
     samples = to_samples(run.log, (VOLTAGE, CURRENT, TEMPERATURE), timing.parameters.longest_gap_ms)
     earlier: Estimates = clock.run(timing, samples, {})
+    if run.capacity_ah is not None:
+        # The capacity that the gauge would have learned by then, a little out of date.
+        earlier[CAPACITY.name] = np.full((len(samples), 1), round(1e6 * run.capacity_ah * (1 + STALE_CAPACITY)))
+        earlier[CAPACITY_SIGMA] = np.full((len(samples), 1), round(STALE_CAPACITY * 2**16))
     return fusion_inputs(model, samples, earlier | counter.run(timing, samples, earlier))

@@ -1,5 +1,6 @@
 """Levenberg-Marquardt for a small tanh network with one linear output, and the refit that rounds its weights."""
 
+import functools
 import itertools
 from dataclasses import dataclass
 
@@ -9,9 +10,7 @@ from cellwright_models.arrays import Bools, Floats, Ints
 from cellwright_models.network.layers import Linear
 from cellwright_models.network.quantizer import weight_steps
 
-WIDTHS = (3, 5, 5, 1)
-SHAPES = [(rows, columns) for columns, rows in itertools.pairwise(WIDTHS)]
-PARAMETERS = sum(rows * (columns + 1) for rows, columns in SHAPES)
+HIDDEN = (5, 5)
 REFIT_STEPS = 6
 
 
@@ -28,20 +27,24 @@ class Problem:
         return float(error @ error / len(error) + self.decay * parameters @ parameters)
 
 
-def _places() -> list[tuple[Ints, Ints]]:
-    """Where each layer's weights and bias lie in the flat parameter vector."""
-    sizes = [size for rows, columns in SHAPES for size in (rows * columns, rows)]
-    parts = np.split(np.arange(PARAMETERS), np.cumsum(sizes)[:-1])
-    return [(parts[2 * i].reshape(shape), parts[2 * i + 1]) for i, shape in enumerate(SHAPES)]
+def parameter_count(inputs: int) -> int:
+    return sum(rows * (columns + 1) for columns, rows in itertools.pairwise((inputs, *HIDDEN, 1)))
 
 
-PLACES = _places()
+@functools.cache
+def _places(count: int) -> list[tuple[Ints, Ints]]:
+    """Where each layer's weights and bias lie in a flat vector of that many parameters."""
+    widths = ((count - parameter_count(0)) // HIDDEN[0], *HIDDEN, 1)
+    shapes = [(rows, columns) for columns, rows in itertools.pairwise(widths)]
+    sizes = [size for rows, columns in shapes for size in (rows * columns, rows)]
+    parts = np.split(np.arange(count), np.cumsum(sizes)[:-1])
+    return [(parts[2 * i].reshape(shape), parts[2 * i + 1]) for i, shape in enumerate(shapes)]
 
 
 def to_layers(parameters: Floats) -> list[Linear]:
     return [
-        Linear(parameters[weights], parameters[bias], "TANH" if number < len(PLACES) else None)
-        for number, (weights, bias) in enumerate(PLACES, 1)
+        Linear(parameters[weights], parameters[bias], "TANH" if number < len(HIDDEN) else None)
+        for number, (weights, bias) in enumerate(_places(len(parameters)))
     ]
 
 
@@ -61,9 +64,9 @@ def predict(parameters: Floats, inputs: Floats) -> Floats:
 def linearise(parameters: Floats, inputs: Floats) -> tuple[Floats, Floats]:
     """The predictions, and their Jacobian as (parameters, rows), by back-propagation."""
     values = _activations(parameters, inputs)
-    jacobian = np.empty((PARAMETERS, len(inputs)))
+    jacobian = np.empty((len(parameters), len(inputs)))
     slope = np.ones((1, len(inputs)))
-    for (weights, bias), below in zip(PLACES[::-1], values[-2::-1], strict=True):
+    for (weights, bias), below in zip(_places(len(parameters))[::-1], values[-2::-1], strict=True):
         jacobian[weights] = slope[:, None] * below
         jacobian[bias] = slope
         slope = parameters[weights].T @ slope * (1 - below**2)
@@ -72,7 +75,7 @@ def linearise(parameters: Floats, inputs: Floats) -> tuple[Floats, Floats]:
 
 def minimise(problem: Problem, parameters: Floats, steps: int, free: Bools | None = None) -> Floats:
     """Solves the normal equations, which is several times faster here than the QR of SciPy's MINPACK."""
-    free = np.ones(PARAMETERS, bool) if free is None else free
+    free = np.ones(len(parameters), bool) if free is None else free
     identity, damping, cost = np.eye(free.sum()), 1e-6, problem.cost(parameters)
     for _ in range(steps):
         predictions, jacobian = linearise(parameters, problem.inputs)
@@ -93,8 +96,8 @@ def minimise(problem: Problem, parameters: Floats, steps: int, free: Bools | Non
 def round_weights(problem: Problem, parameters: Floats, by_row: bool) -> Floats:
     """Put the weights on their int8 grid one by one, the most sensitive first, refitting all the rest after each."""
     parameters = parameters.copy()
-    step, free = np.zeros(PARAMETERS), np.ones(PARAMETERS, bool)
-    for weights, _ in PLACES:
+    step, free = np.zeros(len(parameters)), np.ones(len(parameters), bool)
+    for weights, _ in _places(len(parameters)):
         step[weights] = weight_steps(parameters[weights], by_row)
     # The largest weights define the grid, so they must stay at its ends.
     largest = (step > 0) & (np.abs(parameters) > 126.9 * step)

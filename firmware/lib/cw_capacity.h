@@ -1,0 +1,50 @@
+/* Capacity, health and resistance, learned from partial charges and discharges and from counts
+ * between trusted points. */
+#ifndef CW_CAPACITY_H
+#define CW_CAPACITY_H
+
+#include "cw_capacity_points.h"
+#include "cw_capacity_windows.h"
+
+enum cw_capacity_flag {
+    CW_CAPACITY_UNFAMILIAR = 1,  /* The load or temperature is unlike those of training. */
+    CW_CAPACITY_FROM_WINDOW = 2, /* This sample ended a voltage window, which moved the estimate. */
+    CW_CAPACITY_FROM_COUNT = 4   /* The same, for a count between two trusted points. */
+};
+
+typedef struct cw_capacity_config {
+    cw_capacity_ratings cell;
+    cw_capacity_seen seen;
+    const cw_capacity_window *windows;
+    const cw_capacity_rest_point *rest_points;
+    uint8_t window_count, rest_point_count;
+    uint16_t
+        windows_id; /* What a cell has taught about one set of windows says nothing of another. */
+} cw_capacity_config;
+
+typedef struct {
+    cw_capacity_moment before;
+    cw_capacity_passage passage;
+    cw_capacity_points points;
+    int32_t share, sigma;         /* The share is 0 while unknown. */
+    int32_t per_uAh;              /* Q44 of the capacity, for the SOC gauge; 0 while unknown. */
+    int32_t tenth_uAh, drawn_uAh; /* A tenth of a cycle, or 0 before the first sample; and how much
+                                     of the next is done. */
+    int32_t away_s;
+    /* For each window: its last reading, how far it misreads this cell, and for how many more
+     * tenths of a cycle that reading is fresh. */
+    int32_t last[CW_CAPACITY_WINDOWS];
+    int16_t biases[CW_CAPACITY_WINDOWS];
+    uint16_t windows_id, skipped_ms;
+    uint8_t fresh[CW_CAPACITY_WINDOWS];
+    bool running;
+    bool unchecked; /* The cell may have been used or changed since the last reading. */
+} cw_capacity;
+
+void cw_capacity_update(struct cw_gauge *gauge, const cw_capacity_config *config,
+                        const struct cw_sample *sample);
+
+/* Takes up a value that was set, or with a tag of 0, all that were restored. */
+void cw_capacity_changed(struct cw_gauge *gauge, const cw_capacity_config *config, int32_t tag);
+
+#endif

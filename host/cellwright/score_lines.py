@@ -1,0 +1,81 @@
+"""What training found for each estimator, as lines for people."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cellwright.console import table
+
+Scores = dict[str, Any]
+
+
+def score_lines(name: str, scores: Scores) -> Iterator[str]:
+    if notes := scores.get("notes"):
+        yield from (f"Trained {name}: {notes[0]}", *(f"  {note}" for note in notes[1:]))
+    if name in _DETAILS:
+        yield from _DETAILS[name](scores)
+
+
+def _soc(scores: Scores) -> Iterator[str]:
+    yield f"Validated, before the final fit, on {', '.join(scores['held_out'])}."
+    yield from trial_lines(scores["trials"])
+
+
+def trial_lines(trials: dict[str, dict[str, Any]]) -> list[str]:
+    columns = {
+        "rmse": ("gauge", ".2f"),
+        "counter": ("counter", ".2f"),
+        "ekf": ("EKF", ".2f"),
+        "ffbpn": ("3-5-5-1", ".2f"),
+        "coverage": ("bound covers", ".1%"),
+        "median_bound": ("median bound", ".2f"),
+    }
+    rows = [
+        [each["title"], *("-" if each[key] is None else format(each[key], form) for key, (_, form) in columns.items())]
+        for each in trials.values()
+    ]
+    heading = "Mean of each run's SOC RMSE, in points. The counter alone is given the true start."
+    return [heading, *table([["", *(title for title, _ in columns.values())], *rows], numeric=True)]
+
+
+def _ffbpn(scores: Scores) -> Iterator[str]:
+    labels = {"linear": "linear baseline", scores["precision"]: f"{scores['precision']} (chosen)"}
+    rows = [
+        [labels.get(model, model), *(f"{scores[part][model]['rmse']:.3f}" for part in ("validation", "test"))]
+        for model in scores["test"]
+    ]
+    yield f"Trained ffbpn in {scores['precision']}. SOC RMSE in points; the test is {scores['tested_on']}:"
+    yield from table([["", "validation", "test"], *rows], numeric=True)
+
+
+def _capacity(scores: Scores) -> Iterator[str]:
+    rows = [
+        [
+            f"{each['from_v']:.3f} to {each['to_v']:.3f} V at {each['current_a']:.3g} A",
+            f"{each['holds']:.0%}",
+            *(f"{each[key]:.2f}" for key in ("rmse", "baseline_rmse")),
+        ]
+        for each in scores["windows"]
+    ]
+    if rows:
+        yield f"Windows, chosen by their RMSE in % of the rated capacity, holding out {scores['held_out']}:"
+        yield from table([["", "holds", "gauge", "mean capacity"], *rows], numeric=True)
+
+
+def _life(scores: Scores) -> Iterator[str]:
+    if "error" in scores:
+        yield (
+            f"  each cell held out in turn is wrong by {scores['error']:.1f} % of its life on average; "
+            f"the others' mean life is by {scores['mean_life_error']:.1f} %"
+        )
+
+
+def _crossings(scores: Scores) -> Iterator[str]:
+    rows = [
+        [f"{name} (chosen)" if name == scores["best"] else name, *(f"{each[key]:.2f}" for key in ("rae", "rrse"))]
+        for name, each in scores["validation"].items()
+    ]
+    yield "Errors in %, on every fourth discharge before the final fit:"
+    yield from table([["", "RAE", "RRSE"], *rows], numeric=True)
+
+
+_DETAILS = {"soc": _soc, "ffbpn": _ffbpn, "capacity": _capacity, "life": _life, "crossings": _crossings}

@@ -1,0 +1,74 @@
+"""Capacity, health and resistance, learned from partial cycles and from counts between trusted points."""
+
+import numpy as np
+
+from cellwright_models.arrays import Floats
+from cellwright_models.capacity.cycles import find_cycles, soc_by_cycle
+from cellwright_models.capacity.fitting import Settings, fit, survey
+from cellwright_models.capacity.parameters import MOST_WINDOWS, Parameters
+from cellwright_models.capacity.reference import LARGEST_BIAS, LARGEST_SIGMA, LARGEST_UOHM, run
+from cellwright_models.estimator import CAPACITY, Column, Estimator, Model, Output, Saved
+from cellwright_models.log import Log
+from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE
+from cellwright_models.settings import Cell
+
+
+def truth(model: Model[Parameters], log: Log, _: Cell) -> Floats:
+    return np.clip(soc_by_cycle(log, find_cycles(log, model.parameters.cell)), 0, 1)
+
+
+ESTIMATOR = Estimator(
+    "capacity",
+    Settings,
+    Parameters,
+    fit,
+    run,
+    inputs=(VOLTAGE, CURRENT, TEMPERATURE),
+    outputs=(
+        CAPACITY,
+        Output(
+            "capacity_bound_uAh",
+            "int32_t",
+            (Column("Capacity Bound / Ah", 10**6),),
+            "The truth is within this of the capacity.",
+            unknown=-1,
+        ),
+        Output(
+            "health_centipercent",
+            "int16_t",
+            (Column("Health / %", 100),),
+            "The capacity over the rated one.",
+            unknown=-1,
+        ),
+        Output(
+            "resistance_uOhm",
+            "int32_t",
+            (Column("Resistance / ohm", 10**6),),
+            "From steps in the current, or -1 while unknown.",
+            unknown=-1,
+        ),
+        Output(
+            "decicycles",
+            "int32_t",
+            (Column("Cycles Used / cycles", 10),),
+            "All discharge so far, in tenths of the capacity.",
+        ),
+        Output("capacity_flags", "uint8_t", (Column("Capacity Flags / 1"),), "CW_CAPACITY_ flags, or 0."),
+    ),
+    needs=("clock", "counter"),
+    saved=(
+        Saved(8, "capacity_uAh", "estimate.capacity_uAh", "int32_t", -1, 2**31 - 1),
+        Saved(9, "capacity_sigma", "capacity.sigma", "int32_t", 0, LARGEST_SIGMA),
+        Saved(10, "resistance_uOhm", "estimate.resistance_uOhm", "int32_t", -1, LARGEST_UOHM),
+        Saved(11, "decicycles", "estimate.decicycles", "int32_t", 0, 2**30),
+        Saved(12, "drawn_uAh", "capacity.drawn_uAh", "int32_t", 0, 2**30),
+        Saved(13, "windows_id", "capacity.windows_id", "uint16_t", 0, 2**16 - 1),
+        *(
+            Saved(14 + k, f"window_bias_{k}", f"capacity.biases[{k}]", "int16_t", -LARGEST_BIAS, LARGEST_BIAS)
+            for k in range(MOST_WINDOWS)
+        ),
+    ),
+    check=survey,
+    truth=truth,
+    follows_changes=True,
+)

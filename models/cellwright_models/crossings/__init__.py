@@ -1,0 +1,27 @@
+"""Capacity from the times at which a whole discharge crosses the sampler's levels, by three predictors."""
+
+from cellwright_models.crossings.fitting import Settings, fit, survey
+from cellwright_models.crossings.reference import NETWORK, PREDICTORS, Parameters, run
+from cellwright_models.estimator import CAPACITY, Column, Estimator, Output
+
+ESTIMATOR = Estimator(
+    "crossings",
+    Settings,
+    Parameters,
+    fit,
+    run,
+    outputs=(
+        CAPACITY,
+        Output(
+            "predicted_uAh",
+            "int32_t",
+            tuple(Column(f"{name} Capacity / Ah", 10**6) for name in PREDICTORS),
+            "For each CW_PREDICTOR_: its capacity, or -1.",
+            unknown=-1,
+        ),
+        Output("crossing_flags", "uint8_t", (Column("Crossing Flags / 1"),), "A CW_CROSSINGS_ flag, or 0."),
+    ),
+    needs=("sampler",),
+    check=survey,
+    networks=(NETWORK,),
+)

@@ -1,0 +1,29 @@
+"""Cycles left until the capacity is down to the end of life, with an interval."""
+
+from cellwright_models.estimator import Column, Estimator, Output, Saved
+from cellwright_models.life.fitting import Settings, fit
+from cellwright_models.life.reference import LONGEST, Parameters, run
+
+ESTIMATOR = Estimator(
+    "life",
+    Settings,
+    Parameters,
+    fit,
+    run,
+    outputs=(
+        Output("cycles_left", "int16_t", (Column("Remaining Life / cycles"),), "Or -1 while unknown.", unknown=-1),
+        Output(
+            "cycles_left_low", "int16_t", (Column("Remaining Life Low / cycles"),), "Its interval's start.", unknown=-1
+        ),
+        Output(
+            "cycles_left_high", "int16_t", (Column("Remaining Life High / cycles"),), "Its interval's end.", unknown=-1
+        ),
+    ),
+    needs=("capacity",),
+    saved=(
+        Saved(17, "floor_uAh", "life.floor_uAh", "int32_t", 0, 2**31 - 1),
+        Saved(18, "unseen_cycles", "life.unseen_cycles", "int32_t", 0, LONGEST),
+        Saved(19, "read_at_decicycles", "life.read_at", "int32_t", 0, 2**30),
+    ),
+    follows_changes=True,
+)
