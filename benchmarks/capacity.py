@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,10 @@ import numpy as np
 
 import cellwright
 from cellwright import reports
+from cellwright.capacity_scores import score_life, score_one_window, score_whole_log
 from cellwright.console import table
 from cellwright.datasets import nasa_cell
 from cellwright_hil.bench import Bench
-from cellwright_hil.device import Device
 from cellwright_models.arrays import Floats
 from cellwright_models.capacity.cycles import Cycle, find_cycles
 from cellwright_models.estimator import Estimates
@@ -23,6 +23,7 @@ from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.life.fitting import History, history_of, life_error
 from cellwright_models.log import Log
 from cellwright_models.recipe import load_recipe, parse_recipe
+from cellwright_models.truth import record_charge_ah
 
 CELLS, UNLIKE = ("B0005", "B0006", "B0007", "B0018"), ("B0029", "B0047", "B0050")
 RATED_AH, END_AH, FIRST_SCORED = 2.0, 1.4, 50
@@ -33,51 +34,6 @@ def rms(errors: Floats) -> float:
     return float(np.sqrt(np.mean(errors**2)))
 
 
-def window_pieces(gauge: Gauge, log: Log, cycles: Sequence[Cycle]) -> Iterator[Log]:
-    """Of each cycle, the samples inside the gauge's best window."""
-    window = gauge.models["capacity"].scores["windows"][0]
-    direction = np.sign(window["current_a"])
-    for cycle in cycles:
-        record = (cycle.charge if direction > 0 else None) or cycle.discharge
-        onward_v = np.where(
-            direction * log.current_a[record.rows] > 0.1, direction * log.voltage_v[record.rows], -np.inf
-        )
-        first, last = (record.start + np.argmax(onward_v >= direction * window[each]) for each in ("from_v", "to_v"))
-        yield log.rows(slice(first, max(first + 1, last)))
-
-
-def one_window(device: Device, gauge: Gauge, log: Log, cycles: Sequence[Cycle]) -> dict[str, float]:
-    """The gauge and its clock are reset before each window. One that gives nothing is scored as the rated capacity."""
-    device.reset()
-    commissioning = next(each for each in cycles if each.charge)
-    device.feed(gauge.samples(log.rows(commissioning.rows)))
-    device.set("capacity_uAh", -1)
-    saved, pieces = device.save(), list(window_pieces(gauge, log, cycles))
-    truth_ah = np.array([each.capacity_ah for each in cycles])
-    figures = {"holds": max(np.ptp(each.charge_ah) for each in pieces[:3]) / truth_ah[:3].max() * 100}
-    for name, record in {"alone": None, "commissioned": saved}.items():
-        readings = []
-        for piece in pieces:
-            device.reset()
-            if record:
-                device.restore(record)
-            estimates = device.feed(gauge.samples(piece))
-            readings.append([estimates[each][-1, 0] / 1e6 for each in ("capacity_uAh", "capacity_bound_uAh")])
-        capacity_ah, bound_ah = np.array(readings).T
-        error_ah = np.where(capacity_ah > 0, capacity_ah, RATED_AH) - truth_ah
-        figures[name] = 100 * rms(error_ah) / RATED_AH
-    return figures | {"abstained": np.sum(capacity_ah < 0), "covered": 100 * np.mean(np.abs(error_ah) <= bound_ah)}
-
-
-def linear_trend(history: History) -> Floats:
-    """Cycles left on the straight line through all capacities so far."""
-    left = np.zeros(len(history.used))
-    for k in range(2, len(left)):
-        slope, start = np.polyfit(history.used[: k + 1], history.capacity_ah[: k + 1], 1)
-        left[k] = (END_AH - start) / min(slope, -1e-9) - history.used[k]
-    return np.clip(left, 0, None)
-
-
 def numbered(cycles: Sequence[Cycle]) -> History:
     """With NASA's own numbers, where the gauge counts equivalent cycles."""
     history = history_of([replace(each, used=number) for number, each in enumerate(cycles, 1)], END_AH)
@@ -85,39 +41,15 @@ def numbered(cycles: Sequence[Cycle]) -> History:
     return history
 
 
-def remaining_life(estimates: Estimates, cycles: Sequence[Cycle], others: Sequence[History]) -> dict[str, float]:
-    history, ends = numbered(cycles), [each.discharge.stop - 1 for each in cycles]
-    left, low, high = (
-        estimates[name][ends, 0].astype(float) for name in ("cycles_left", "cycles_left_low", "cycles_left_high")
-    )
-    truth = history.life - history.used
-    inside = ((low <= truth) | history.censored) & (truth <= high)
-    scored = (history.used >= FIRST_SCORED) & (truth >= 0)
-    mean_life = np.mean([each.life for each in others if not each.censored])
-    guesses = {"gauge": left, "linear trend": linear_trend(history), "mean life": mean_life - history.used}
-    errors = {name: life_error(each, history, FIRST_SCORED) for name, each in guesses.items()}
-    return errors | {"covered": 100 * inside[scored].mean(), "median width": np.median((high - low)[scored])}
-
-
-def whole_life(estimates: Estimates, gauge: Gauge, log: Log, cycles: Sequence[Cycle]) -> dict[str, float]:
-    ends, truth_ah = [each.discharge.stop - 1 for each in cycles], np.array([each.capacity_ah for each in cycles])
-    capacity_ah, bound_ah = (estimates[name][ends, 0] / 1e6 for name in ("capacity_uAh", "capacity_bound_uAh"))
-    figures = {
-        "capacity": 100 * rms(capacity_ah - truth_ah) / RATED_AH,
-        "covered": 100 * np.mean(np.abs(capacity_ah - truth_ah) <= bound_ah),
-    }
-    if "soc" not in gauge.models:
-        return figures
+def soc_on_discharges(estimates: Estimates, gauge: Gauge, log: Log, cycles: Sequence[Cycle]) -> dict[str, float]:
     rows = np.concatenate([np.arange(each.discharge.start, each.discharge.stop) for each in cycles])
     truth = 100 * gauge.true_soc(log)[rows]
     soc, bound = (estimates[name][rows, 0] / 100 for name in ("soc_centipercent", "soc_bound_centipercent"))
-    counted = np.concatenate(
-        [log.charge_ah[each.discharge.rows] - log.charge_ah[each.discharge.start] for each in cycles]
-    )
-    return figures | {
+    counted = np.concatenate([record_charge_ah(log, each.discharge) for each in cycles])
+    return {
         "SOC": rms(soc - truth),
-        "SOC covered": 100 * np.mean(np.abs(soc - truth) <= bound),
-        "SOC by rated capacity": rms(100 * (1 + counted / RATED_AH).clip(0) - truth),
+        "its bound covers": 100 * np.mean(np.abs(soc - truth) <= bound),
+        "counter over the rated capacity": rms(100 * (1 + counted / RATED_AH).clip(0) - truth),
     }
 
 
@@ -158,11 +90,16 @@ def main() -> None:
         cell = gauge.models["capacity"].parameters.cell
         cycles = find_cycles(log, cell)
         with Bench("host").connect(gauge) as device:
-            windows[name] = one_window(device, gauge, log, cycles)
+            windows[name] = score_one_window(device, gauge, log, cycles)
             device.reset()
             estimates = device.feed(gauge.samples(log))
-        lives[name] = remaining_life(estimates, cycles, [numbered(find_cycles(each, cell)) for each in others])
-        wholes[name] = whole_life(estimates, gauge, log, cycles)
+        history, histories = numbered(cycles), [numbered(find_cycles(each, cell)) for each in others]
+        mean_life = np.mean([each.life for each in histories if not each.censored])
+        lives[name] = score_life(estimates, cycles, history, END_AH, FIRST_SCORED)
+        lives[name]["mean life"] = life_error(mean_life - history.used, history, FIRST_SCORED)
+        wholes[name] = score_whole_log(estimates, gauge, cycles)
+        if "soc" in gauge.models:
+            wholes[name] |= soc_on_discharges(estimates, gauge, log, cycles)
     show(
         "One window of each cycle: RMSE in % of the rated capacity, and the share of a new cell's that it holds",
         windows,

@@ -16,7 +16,7 @@ void cw_soc_publish(cw_gauge *gauge, const cw_soc_cell *cell, int32_t passed_ms)
     state->display += cw_clip(((int32_t)state->target << 16) - state->display, -reach, reach);
     const int32_t share = cw_clip(share_of(&state->belief), 0, ONE);
     const int32_t bound = state->settled_bound + centipercent(state->doubt) +
-                          (estimate->soc_flags & FAULTS ? 100 : 0);
+                          unfamiliar_centipercent(gauge) + (estimate->soc_flags & FAULTS ? 100 : 0);
     estimate->soc_centipercent = (int16_t)centipercent(share);
     estimate->soc_bound_centipercent = (int16_t)cw_min(bound, FULL_CENTIPERCENT);
     estimate->display_centipercent = (int16_t)(state->display >> 16);

@@ -49,7 +49,13 @@ static inline int32_t miscounted(const cw_gauge *gauge, int32_t moved) {
     const int32_t sigma = gauge->capacity.per_uAh ? gauge->capacity.sigma : 8192;
     return (int32_t)((int64_t)moved * sigma >> 16);
 }
+
+/* Under a load or at a temperature unlike those of training, the capacity may be far less. */
+static inline int32_t unfamiliar_centipercent(const cw_gauge *gauge) {
+    return gauge->estimate.capacity_flags & CW_CAPACITY_UNFAMILIAR ? 2500 : 0;
+}
 #else
+#define unfamiliar_centipercent(gauge) 0
 #define capacity_uAh(gauge, cell) ((cell)->capacity_uAh)
 #define charge_gain(gauge, cell) ((cell)->charge_gain)
 #define stretched(gauge, cell, value) (value)

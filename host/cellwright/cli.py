@@ -133,7 +133,7 @@ def evaluate(
     offset_ma: Annotated[float, typer.Option(help="The current sensor's offset to score under.")] = 50,
     json: Json = False,
 ) -> None:
-    """Score the compiled C under cold boots and sensor offsets, beside simpler gauges."""
+    """Score the compiled C beside simpler gauges: SOC under faults, capacity and life."""
 
     def job(progress: Progress) -> Report:
         result = cellwright.evaluate(gauge, logs, offset_ma=offset_ma, options=options, progress=progress)

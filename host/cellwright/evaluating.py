@@ -7,11 +7,17 @@ from typing import Any
 import numpy as np
 
 from cellwright.arguments import GaugeSource, LogSource, Progress, as_gauge, as_logs, silent
+from cellwright.capacity_scores import score_life, score_one_window, score_whole_log
 from cellwright.readers import NO_OPTIONS
 from cellwright_hil.bench import Bench
+from cellwright_hil.device import Device
 from cellwright_models.arrays import Ints
+from cellwright_models.capacity.cycles import find_cycles
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import SOC
+from cellwright_models.gauge import Gauge
+from cellwright_models.life.fitting import SCORED_FROM, history_of
+from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.soc import BOUND
 from cellwright_models.soc.baselines import baselines_of, score_baseline
@@ -25,6 +31,9 @@ class Evaluation:
     gauge_hash: str
     logs: list[str]
     trials: dict[str, dict[str, Any]]
+    """Of SOC."""
+    ageing: list[dict[str, Any]]
+    """For each log with a full discharge: its `name`, and figures for `one_window`, `whole_log` and `life`."""
     notes: list[str]
 
 
@@ -36,10 +45,10 @@ def evaluate(
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score the host build of a `soc` gauge under each condition, beside the baselines that were fitted with it."""
+    """Score the host build: SOC under each condition beside its baselines, and capacity and life where it has them."""
     gauge = as_gauge(gauge)
-    if "soc" not in gauge.models:
-        raise InputError("evaluate scores gauges of the soc recipe. Score this one with `cellwright replay`.")
+    if not {"soc", "capacity"} & gauge.models.keys():
+        raise InputError("evaluate scores the capacity or soc recipe. Score this gauge with `cellwright replay`.")
     if not 0 <= offset_ma < np.inf:
         raise InputError("--offset-ma must be 0 or more.")
     runs, notes, trained_on = [], [], {each["sha256"] for each in gauge.data}
@@ -54,19 +63,44 @@ def evaluate(
     if not runs:
         raise InputError("no log has a full charge or starts near full, so true SOC is unknown.")
 
+    with Bench("host", progress=progress).connect(gauge) as device:
+        scores = _score_soc(device, gauge, runs, offset_ma, progress) if "soc" in gauge.models else {}
+        ageing = [_score_ageing(device, gauge, run.log, progress) for run in runs if "capacity" in gauge.models]
+    return Evaluation(gauge.hash, [run.log.name for run in runs], scores, [each for each in ageing if each], notes)
+
+
+def _score_soc(
+    device: Device, gauge: Gauge, runs: Sequence[Run], offset_ma: float, progress: Progress
+) -> dict[str, dict[str, Any]]:
     model, scores = gauge.models["soc"], {}
     baselines = baselines_of(model.baselines, model.parameters.cell.capacity_uAh / 1e6)
-    with Bench("host", progress=progress).connect(gauge) as device:
 
-        def compiled(run: Run) -> Ints:
-            device.reset()
-            estimates = device.feed(gauge.samples(run.log))
-            return np.hstack([estimates[SOC.name], estimates[BOUND.name]])
+    def compiled(run: Run) -> Ints:
+        device.reset()
+        estimates = device.feed(gauge.samples(run.log))
+        return np.hstack([estimates[SOC.name], estimates[BOUND.name]])
 
-        for key, trial in trials(offset_ma / 1000).items():
-            progress(f"Scoring: {trial.title}")
-            faulty = trial.apply(runs)
-            figures = score_trial(trial, faulty, [[compiled(run) for run in row] for row in faulty])
-            figures |= {name: score_baseline(each, trial, faulty) for name, each in baselines.items()}
-            scores[key] = {"title": trial.title, **known_only(figures)}
-    return Evaluation(gauge.hash, [run.log.name for run in runs], scores, notes)
+    for key, trial in trials(offset_ma / 1000).items():
+        progress(f"Scoring: {trial.title}")
+        faulty = trial.apply(runs)
+        figures = score_trial(trial, faulty, [[compiled(run) for run in row] for row in faulty])
+        figures |= {name: score_baseline(each, trial, faulty) for name, each in baselines.items()}
+        scores[key] = {"title": trial.title, **known_only(figures)}
+    return scores
+
+
+def _score_ageing(device: Device, gauge: Gauge, log: Log, progress: Progress) -> dict[str, Any]:
+    if not (cycles := find_cycles(log, gauge.models["capacity"].parameters.cell)):
+        return {}
+    progress(f"Scoring the capacity of {log.name}")
+    device.reset()
+    estimates = device.feed(gauge.samples(log))
+    parts = {
+        "one_window": score_one_window(device, gauge, log, cycles),
+        "whole_log": score_whole_log(estimates, gauge, cycles),
+        "life": {},
+    }
+    end_ah = gauge.models["life"].parameters.end_uAh / 1e6 if "life" in gauge.models else np.inf
+    if history := history_of(cycles, end_ah):
+        parts["life"] = score_life(estimates, cycles, history, end_ah, SCORED_FROM * history.life)
+    return {"name": log.name} | {part: known_only(figures) for part, figures in parts.items()}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cellwright.console import Report, table
-from cellwright.score_lines import score_lines, trial_lines
+from cellwright.score_lines import ageing_lines, score_lines, trial_lines
 
 if TYPE_CHECKING:
     from cellwright.compiling import Compiled
@@ -37,10 +37,9 @@ def training(gauge: Gauge, folder: Path | None) -> Report:
 
 
 def evaluation(result: Evaluation) -> Report:
-    lines = [
-        f"{len(result.logs)} logs through the compiled C of gauge {result.gauge_hash}.",
-        *trial_lines(result.trials),
-    ]
+    count = len(result.logs)
+    lines = [f"{count} log{'s' * (count > 1)} through the compiled C of gauge {result.gauge_hash}."]
+    lines += [*(trial_lines(result.trials) if result.trials else ()), *ageing_lines(result.ageing)]
     return Report(result, [*lines, *(f"  {note}" for note in result.notes)])
 
 

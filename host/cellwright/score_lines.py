@@ -1,4 +1,4 @@
-"""What training found for each estimator, as lines for people."""
+"""What training and evaluating found for each estimator, as lines for people."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,6 +35,18 @@ def trial_lines(trials: dict[str, dict[str, Any]]) -> list[str]:
     ]
     heading = "Mean of each run's SOC RMSE, in points. The counter alone is given the true start."
     return [heading, *table([["", *(title for title, _ in columns.values())], *rows], numeric=True)]
+
+
+def ageing_lines(logs: list[Scores]) -> Iterator[str]:
+    titles = {
+        "one_window": "Capacity from one window of each cycle, after a reset. All is in %; RMSE is of the rating.",
+        "whole_log": "Capacity after each full discharge, with the whole log fed.",
+        "life": "Remaining life, in % of the cell's. One that does not reach its end can only be underrated.",
+    }
+    for part, title in titles.items():
+        if scored := [each for each in logs if each[part]]:
+            rows = [[log["name"], *("-" if x is None else f"{x:.2f}" for x in log[part].values())] for log in scored]
+            yield from (title, *table([["", *scored[0][part]], *rows], numeric=True))
 
 
 def _ffbpn(scores: Scores) -> Iterator[str]:

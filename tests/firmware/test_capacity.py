@@ -139,6 +139,7 @@ def test_unfamiliar_conditions_give_no_reading_and_a_wide_bound(run, degc, amps)
     assert np.ptp(outputs["capacity_uAh"][known:]) == 0
     assert outputs["capacity_flags"][-1] == Flag.UNFAMILIAR
     assert outputs["capacity_bound_uAh"][-1] > 400_000
+    assert abs(outputs["soc_centipercent"][-1] - 10_000 * cell.soc) < outputs["soc_bound_centipercent"][-1] > 2500
 
 
 def test_resistance_follows_steps_in_the_current(run):
@@ -182,18 +183,22 @@ def test_a_swapped_cell_is_believed_after_a_restore(device):
 
 
 def test_full_cycles_correct_the_windows_but_not_those_of_a_retrained_gauge(device, sanitized, lives):
-    def cell(soc):
-        return Cell(1.8, soc, ohm=0.03)
+    def fed(cell):
+        """With a voltage curve of another shape, between the same ends."""
+        log = cell.log()
+        return as_samples(
+            replace(log, voltage_v=np.interp(log.voltage_v, [2, 3.2, 3.5, 3.9, 5], [2, 3.2, 3.43, 3.9, 5]))
+        )
 
     def misread(on, record=None):
         on.reset()
         if record:
             on.restore(record)
             on.set("capacity_uAh", -1)
-        capacity_uAh = on.feed(as_samples(cell(0.9).to(0.01).log()))["capacity_uAh"][:, 0]
+        capacity_uAh = on.feed(fed(Cell(1.8, 0.9, 0.058).to(0.01)))["capacity_uAh"][:, 0]
         return abs(capacity_uAh[capacity_uAh > 0][0] - 1_800_000)
 
-    device.feed(as_samples(cell(0).cycle().cycle().cycle().cycle().log()))
+    device.feed(fed(Cell(1.8, 0, 0.058).cycle().cycle().cycle().cycle()))
     record = device.save()
     assert misread(device, record) < 0.7 * misread(device)
     retrained = train(lives[:2], life={})

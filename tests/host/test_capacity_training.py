@@ -68,3 +68,13 @@ def test_an_unseen_real_cell_stays_within_its_bound(nasa_gauge, data):
 @pytest.mark.parametrize("name", ["B0029", "B0047", "B0050"])
 def test_real_cells_that_are_hot_cold_or_broken_get_no_capacity(nasa_gauge, data, name):
     assert np.isnan(cellwright.run(nasa_gauge, data(f"nasa/{name}.mat")).columns["Capacity / Ah"]).all()
+
+
+def test_evaluate_scores_capacity_and_life_on_another_cell(capacity_gauge):
+    result = cellwright.evaluate(capacity_gauge, life(0.02, 35))
+    (scores,) = result.ageing
+    assert scores["one_window"]["window holds"] < 50
+    assert scores["whole_log"]["RMSE"] < 1 > scores["one_window"]["RMSE"]
+    assert scores["life"]["linear trend"] < 4 < scores["life"]["error"] < 20
+    assert result.trials["clean"]["rmse"] < result.trials["clean"]["counter"]
+    assert "Remaining life" in "\n".join(reports.evaluation(result).lines)

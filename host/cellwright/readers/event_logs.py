@@ -60,6 +60,10 @@ def read_event_log(path: Path, name: str) -> Log:
 
 def _as_log(name: str, records: Ints, repairs: tuple[str, ...]) -> Log:
     """Each interval gets a row at both ends, so that trapezoids give its charge exactly."""
+    # The first reading after a break is exact, so it gets a moment of its own.
+    original = np.repeat(np.arange(len(records)), 1 + records[:, BROKEN])
+    records = records[original]
+    records[1:, BROKEN] *= np.diff(original)
     length_ms, moved_uAh = (np.diff(records[:, each], append=records[-1, each]) for each in (TIME_MS, CHARGE_UAH))
     length_ms[np.append(records[1:, BROKEN] > 0, False) & (length_ms > 1000 * SHORTEST_GAP_S)] = 0
     parts = np.maximum(-(-length_ms // PERIOD_MS), 1)
@@ -70,6 +74,7 @@ def _as_log(name: str, records: Ints, repairs: tuple[str, ...]) -> Log:
         np.where(is_present(values), values, np.nan) / [each.counts_per_unit for each in CHANNELS]
     ).T
     current_a = np.where(length_ms > 0, 3.6 * moved_uAh / np.maximum(length_ms, 1), np.nan_to_num(held_a))
+    current_a = current_a[np.maximum.accumulate(np.arange(len(records)) * ((length_ms > 0) | (records[:, BROKEN] > 0)))]
     record = np.repeat(np.arange(len(records)), parts + 1)
     part = np.arange(len(record)) - (np.cumsum(parts + 1) - parts - 1)[record]
     time_s = (records[record, TIME_MS] + length_ms[record] * part // parts[record]) / 1000

@@ -8,6 +8,7 @@ import numpy as np
 from cellwright_models import clock
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.capacity.parameters import CAPACITY_SIGMA
+from cellwright_models.capacity.reference import UNFAMILIAR
 from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, SOC, Estimates, Model
 from cellwright_models.input_scaling import scale_inputs
 from cellwright_models.network.interpreter import run_graph
@@ -35,7 +36,7 @@ POINT = ONE // 100
 LOWEST_SOC, HIGHEST_SOC = -10 * POINT << 20, 102 * POINT << 20
 FULL_DWELL_MS, FULL_SIGMA = 60_000, POINT // 3
 REST_RATE, REST_AGE_MS, LEAST_RATE = ONE // 50, 300_000, ONE // 200
-UNLEARNED_SIGMA = 2**13
+UNLEARNED_SIGMA, UNFAMILIAR_CENTIPERCENT = 2**13, 2500
 # Columns of the observer's findings, after those of the table of frames.
 MEASURED, VARIANCE_LOG2, SIGMA_LOG2, LASTING_LOG2, FRAME_FLAGS = range(
     observer.FIRST_FEATURE, observer.FIRST_FEATURE + 5
@@ -104,7 +105,7 @@ def fuse(
     display = display_rate = target = 0
     to_empty_s = to_full_s = -1
     for row in range(len(clock_flags)):
-        capacity_uAh, charge_gain, stretch, capacity_sigma = sizes[min(row, len(sizes) - 1)]
+        capacity_uAh, charge_gain, stretch, capacity_sigma, unfamiliar = sizes[min(row, len(sizes) - 1)]
         passed_ms, new_flags = 0 if clock_flags[row] else interval_ms[row], 0
         if clock_flags[row] & ~FIRST:
             # What flowed is unknown. It may have been the last current, or only self-discharge.
@@ -194,7 +195,7 @@ def fuse(
         reach = min(passed_ms, LONGEST_WEIGHT_MS) * display_rate
         display += _clip((target << 16) - display, -reach, reach)
         share = _clip(belief.soc >> 20, 0, ONE)
-        bound = min(settled + _centipercent(doubt) + (100 if flags & FAULTS else 0), FULL_CENTIPERCENT)
+        bound = min(settled + _centipercent(doubt) + unfamiliar + (100 if flags & FAULTS else 0), FULL_CENTIPERCENT)
         if known:
             outputs[row, :4] = (_centipercent(share), bound, display >> 16, share * capacity_uAh >> 24)
         else:
@@ -204,18 +205,20 @@ def fuse(
 
 
 def _sizes(cell: CellLimits, earlier: Estimates) -> Ints:
-    """The capacity, the Q44 share of a microamp-hour, the rated capacity over it in Q12, and its sigma in Q16.
+    """The capacity, the Q44 share of a microamp-hour, the rated capacity over it in Q12, its sigma in Q16,
+    and what unfamiliar conditions add to the bound.
 
     Rates stay those of the rated capacity. A learned one changes how far charge moves SOC.
     """
     if CAPACITY_SIGMA not in earlier:
-        return np.array([[cell.capacity_uAh, cell.charge_gain, 1 << 12, 0]])
+        return np.array([[cell.capacity_uAh, cell.charge_gain, 1 << 12, 0, 0]])
     learned_uAh = earlier[CAPACITY.name][:, 0]
     known = learned_uAh > 0
     gain = np.where(known, 2**44 // learned_uAh, cell.charge_gain)
     sigma = np.where(known, earlier[CAPACITY_SIGMA][:, 0], UNLEARNED_SIGMA)
+    unfamiliar = UNFAMILIAR_CENTIPERCENT * (earlier["capacity_flags"][:, 0] & UNFAMILIAR)
     return np.column_stack(
-        [np.where(known, learned_uAh, cell.capacity_uAh), gain, gain * cell.capacity_uAh >> 32, sigma]
+        [np.where(known, learned_uAh, cell.capacity_uAh), gain, gain * cell.capacity_uAh >> 32, sigma, unfamiliar]
     )
 
 

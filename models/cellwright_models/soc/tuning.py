@@ -119,4 +119,5 @@ def _fusion_inputs(model: Model[Parameters], timing: Model[clock.Parameters], ru
         # The capacity that the gauge would have learned by then, a little out of date.
         earlier[CAPACITY.name] = np.full((len(samples), 1), round(1e6 * run.capacity_ah * (1 + STALE_CAPACITY)))
         earlier[CAPACITY_SIGMA] = np.full((len(samples), 1), round(STALE_CAPACITY * 2**16))
+        earlier["capacity_flags"] = np.zeros((len(samples), 1), np.int64)
     return fusion_inputs(model, samples, earlier | counter.run(timing, samples, earlier))
