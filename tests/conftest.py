@@ -9,8 +9,8 @@ from cellwright.datasets import SIMULATED_LOG, data_folder
 from cellwright_hil.bench import Bench
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
-from support import ageing_cell
-from support.circuit_cell import CAPACITY_AH, drive
+from support import ageing_cell, packs
+from support.circuit_cell import CAPACITY_AH, NMC_V, SOCS, drive
 from support.needs import need_tools
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -117,3 +117,16 @@ def lives():
 @pytest.fixture(scope="session")
 def capacity_gauge(lives):
     return ageing_cell.train(lives, sampler={}, life={}, soc={"steps": 1500})
+
+
+@pytest.fixture(scope="session")
+def table_gauge(tmp_path_factory):
+    """Of the simulated circuit cell, from its rested voltages alone."""
+    recipe = tmp_path_factory.mktemp("recipe") / "table.toml"
+    recipe.write_text("[cell]\nresistance_ohm = 0.05\n[estimators.life]\n[estimators.soc]\nsteps = 2000\n")
+    return cellwright.train(recipe=recipe, capacity_ah=CAPACITY_AH, ocv=list(zip(SOCS, NMC_V, strict=True)))
+
+
+@pytest.fixture(scope="session")
+def pack_gauge(table_gauge):
+    return cellwright.configure(table_gauge, packs.SETTINGS)

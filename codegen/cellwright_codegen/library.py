@@ -11,7 +11,7 @@ import cellwright_firmware
 import numpy as np
 
 from cellwright_codegen.backends import Backend, network_files
-from cellwright_codegen.c_text import INDENT, WIDTH, check_name, literal, render
+from cellwright_codegen.c_text import INDENT, WIDTH, array, check_name, literal, render
 from cellwright_models.estimator import Model, Output, Saved
 from cellwright_models.gauge import Gauge
 from cellwright_models.registry import ESTIMATORS
@@ -25,8 +25,13 @@ STATE_FRAME_BYTES = 7
 """The format, the length and the CRC."""
 
 
-def generate_library(gauge: Gauge, name: str = DEFAULT_NAME, backend: Backend = "native") -> dict[str, str]:
-    """The text of each file, by its path. The same gauge always gives the same bytes."""
+def generate_library(
+    gauge: Gauge, name: str = DEFAULT_NAME, backend: Backend = "native", snapshots: Sequence[bytes] = ()
+) -> dict[str, str]:
+    """The text of each file, by its path. The same gauge always gives the same bytes.
+
+    `snapshots` are states from a dump, for the bench to start from.
+    """
     check_name(name, longest=32)
     layout = gauge.layout
     unused = tuple(f"cw_{estimator}_" for estimator in ESTIMATORS if estimator not in gauge.models)
@@ -46,6 +51,8 @@ def generate_library(gauge: Gauge, name: str = DEFAULT_NAME, backend: Backend = 
         "layout": layout,
         "runtime_version": RUNTIME_VERSION,
         "state_bytes": _state_bytes(layout.saved),
+        "snapshots": snapshots,
+        "snapshot_array": array("uint8_t", "cw_snapshots", snapshots),
         "networks": networks,
         "configs": {estimator: _config(name, model) for estimator, model in gauge.models.items()},
         # Widest first, so that the struct has no padding between members.

@@ -63,6 +63,17 @@ static int report_events(const cw_bench *bench, uint8_t *reply) {
     return (int)(next - reply);
 }
 
+static int load_snapshot(cw_bench *bench, const uint8_t *request, const uint8_t *end) {
+    const size_t size = CW_SNAPSHOT_BYTES;
+    int64_t number;
+    if (!cw_varint_get(&request, end, &number) || number < 0 ||
+        number >= bench->wire->snapshot_count) {
+        return ERROR_MALFORMED;
+    }
+    memcpy(&bench->gauge, bench->wire->snapshots + (size_t)number * size, size);
+    return 0;
+}
+
 /* Returns the length of the reply's payload, or an error. */
 static int run(cw_bench *bench, int message, const uint8_t *request, size_t size, uint8_t *reply) {
     const uint8_t *const end = request + size;
@@ -73,7 +84,7 @@ static int run(cw_bench *bench, int message, const uint8_t *request, size_t size
     case RESET:
         cw_gauge_init(&bench->gauge, bench->wire->config);
         restart_streams(bench);
-        return 0;
+        return size ? load_snapshot(bench, request, end) : 0;
     case SAMPLES:
         return run_samples(bench, request, size, reply);
     case SLEEP:

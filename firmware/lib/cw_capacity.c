@@ -15,6 +15,7 @@
 #define SENSOR_SHARE (ONE / 100) /* What the current sensor's gain adds to the bound. */
 #define UNFAMILIAR_SHARE (ONE / 4)
 #define FRESH_DECICYCLES 12
+#define MOST_DECICYCLES INT32_C(1000000)
 #define LONGEST_STEP_MS 30000
 #define LARGEST (INT32_C(1) << 30)
 
@@ -101,7 +102,7 @@ static void count_cycles(cw_gauge *gauge, const cw_capacity_config *config,
     if (state->drawn_uAh >= state->tenth_uAh) {
         state->drawn_uAh -= state->tenth_uAh;
         state->sigma = cw_min(state->sigma + config->seen.drift, LARGEST_SIGMA);
-        gauge->estimate.decicycles = cw_min(gauge->estimate.decicycles + 1, LARGEST);
+        gauge->estimate.decicycles = cw_min(gauge->estimate.decicycles + 1, MOST_DECICYCLES);
         for (int k = 0; k < CW_CAPACITY_WINDOWS; ++k) {
             state->fresh[k] = (uint8_t)cw_max(state->fresh[k] - 1, 0);
         }
@@ -206,7 +207,7 @@ void cw_capacity_update(cw_gauge *gauge, const cw_capacity_config *config,
     publish_bound(gauge, cell);
 }
 
-void cw_capacity_changed(cw_gauge *gauge, const cw_capacity_config *config, int32_t tag) {
+CW_SMALL void cw_capacity_changed(cw_gauge *gauge, const cw_capacity_config *config, int32_t tag) {
     cw_capacity *state = &gauge->capacity;
     const cw_capacity_ratings *cell = &config->cell;
     const bool restored = tag == 0;

@@ -7,7 +7,7 @@
 #define OLDEST_MS (INT32_C(1) << 30)
 #define TAIL_PARTS 12
 #define FULL_SIGMA (ONE / 1000)
-#define LIGHT_SIGMA (ONE / 50)
+#define UNUSUAL_SIGMA (ONE / 50)
 #define LEAST_SPAN (2 * ONE / 5)
 #define DRIFT_BITS 14 /* An unknown offset of C/300 adds a share of doubt in 2^14 ms. */
 #define AWAY_MS_A_SECOND 16
@@ -108,7 +108,9 @@ cw_capacity_reading cw_capacity_count(cw_capacity_points *points, const cw_capac
                now->current_uA >= -seen->heaviest_uA) {
         point.charge_uAh = cw_capacity_charge_at(view, cell->empty_uV);
         point.soc = seen->empty_soc;
-        point.sigma = seen->empty_sigma + (-now->load_uA < seen->light_uA ? LIGHT_SIGMA : 0);
+        point.sigma =
+            seen->empty_sigma +
+            (cw_abs(now->load_uA + seen->usual_uA) > seen->usual_uA >> 2 ? UNUSUAL_SIGMA : 0);
         settle(points, cell, &point, &reading);
     }
     return reading;

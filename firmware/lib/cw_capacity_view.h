@@ -17,7 +17,7 @@ typedef struct {
 /* What the training logs showed. */
 typedef struct {
     int32_t coldest_mdegC, hottest_mdegC, heaviest_uA;
-    int32_t light_uA; /* Under a lighter load, the SOC at the empty voltage is less sure. */
+    int32_t usual_uA; /* Under another load, the SOC at the empty voltage is less sure. */
     int32_t empty_soc, empty_sigma;
     int32_t drift; /* How much less sure the capacity is after a tenth of a cycle. */
 } cw_capacity_seen;

@@ -1,6 +1,7 @@
 #include "cw_gauge.h"
 
 #define LONGEST_AWAY_S (UINT32_C(1) << 24)
+#define UNKNOWN_AWAY_S (INT32_C(1) << 20)
 
 void cw_clock_update(cw_gauge *gauge, const cw_clock_config *config, const cw_sample *sample) {
     cw_clock *clock = &gauge->clock;
@@ -8,10 +9,10 @@ void cw_clock_update(cw_gauge *gauge, const cw_clock_config *config, const cw_sa
     clock->tick_ms = sample->time_ms;
 
     uint8_t flags = 0;
-    if (!clock->started) {
-        flags = CW_CLOCK_FIRST;
-    } else if (clock->slept) {
+    if (clock->slept) {
         flags = CW_CLOCK_SLEPT;
+    } else if (!clock->started) {
+        flags = CW_CLOCK_FIRST;
     } else if (clock->interval_ms > config->longest_gap_ms) {
         flags = clock->interval_ms > INT32_MAX ? CW_CLOCK_STEP_BACK : CW_CLOCK_GAP;
     }
@@ -23,6 +24,9 @@ void cw_clock_update(cw_gauge *gauge, const cw_clock_config *config, const cw_sa
 int32_t cw_clock_away_s(const cw_gauge *gauge) {
     const cw_clock *clock = &gauge->clock;
     if (gauge->estimate.clock_flags == CW_CLOCK_SLEPT) {
+        if (clock->slept_s == CW_SLEEP_UNKNOWN) {
+            return UNKNOWN_AWAY_S;
+        }
         return (int32_t)(clock->slept_s < LONGEST_AWAY_S ? clock->slept_s : LONGEST_AWAY_S);
     }
     return gauge->estimate.clock_flags == CW_CLOCK_GAP ? (int32_t)(clock->interval_ms / 1000) : 0;

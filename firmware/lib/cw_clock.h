@@ -4,6 +4,8 @@
 
 #include "cw_types.h"
 
+#define CW_SLEEP_UNKNOWN UINT32_MAX
+
 /* Why the interval before a sample counts for nothing. */
 enum cw_clock_flag {
     CW_CLOCK_FIRST = 1,     /* There was no sample before. */
@@ -26,7 +28,8 @@ typedef struct {
 void cw_clock_update(struct cw_gauge *gauge, const cw_clock_config *config,
                      const struct cw_sample *sample);
 
-/* How long the gap or sleep before this sample lasted, up to 2^24 s, or 0 if that is not known. */
+/* How long the gap or sleep before this sample lasted, up to 2^24 s. A sleep of unknown length is
+ * taken for 12 days, and a step back for nothing. */
 int32_t cw_clock_away_s(const struct cw_gauge *gauge);
 
 #endif

@@ -3,7 +3,7 @@
 
 /* A trapezoid is (uA + uA) * ms. Shifting out the divisor's factor of 256 first keeps any sample
  * of up to 549 coulombs within a 32-bit division. */
-#define FRACTIONS_PER_UAH UINT32_C(7200000)
+#define FRACTIONS_PER_UAH ((uint32_t)CW_FRACTIONS_PER_UAH)
 
 static void add(cw_gauge *gauge, int64_t fractions) {
     const int64_t total = fractions + gauge->counter.fraction; /* Within 2^59 either way. */
@@ -21,6 +21,12 @@ void cw_counter_update(cw_gauge *gauge, const cw_counter_config *config, const c
     if (gauge->estimate.clock_flags || counter->since_anchor_ms > config->longest_gap_ms) {
         counter->anchored = false;
     }
+#ifdef CW_HAS_PACK
+    if (gauge->pack.fractions) {
+        add(gauge, gauge->pack.fractions);
+    }
+    counter->anchored = counter->anchored && !gauge->pack.counted;
+#endif
     if (!cw_is_present(sample->current_uA)) {
         return;
     }

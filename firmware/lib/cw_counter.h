@@ -4,6 +4,8 @@
 
 #include "cw_clock.h"
 
+#define CW_FRACTIONS_PER_UAH INT32_C(7200000) /* A fraction is half a nanocoulomb. */
+
 typedef cw_clock_config cw_counter_config;
 
 typedef struct {

@@ -6,6 +6,9 @@ void cw_gauge_init(cw_gauge *gauge, const cw_config *config) {
     memset(gauge, 0, sizeof *gauge);
     gauge->config = config;
     gauge->estimate = config->initial;
+#ifdef CW_HAS_PACK
+    (void)cw_gauge_configure(gauge, &config->pack->settings);
+#endif
 }
 
 void cw_gauge_update(cw_gauge *gauge, const cw_sample *sample) {

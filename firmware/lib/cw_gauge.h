@@ -26,6 +26,9 @@ typedef struct cw_config {
     void (*changed)(cw_gauge *gauge, int32_t tag); /* After a set, or with 0 after a restore. */
     cw_saved saved[CW_SAVED_COUNT];
     uint8_t hash[CW_HASH_BYTES];
+#ifdef CW_HAS_PACK
+    const cw_pack_config *pack;
+#endif
 #ifdef CW_HAS_SAMPLER
     const cw_sampler_config *sampler;
 #endif
@@ -39,7 +42,8 @@ void cw_gauge_init(cw_gauge *gauge, const cw_config *config);
 void cw_gauge_update(cw_gauge *gauge, const cw_sample *sample);
 
 /* Declares that the gauge was not fed for a while. Use it when the tick stopped, or for 24 days or
- * more, which the tick cannot show. No charge is counted up to the next sample. */
+ * more, which the tick cannot show. No charge is counted up to the next sample, but for a pack's
+ * drain and its monitor's count. The duration may be CW_SLEEP_UNKNOWN. */
 void cw_gauge_sleep(cw_gauge *gauge, uint32_t duration_s);
 
 /* The outputs after the latest sample. The pointer stays valid as long as the gauge. */
@@ -57,6 +61,17 @@ int cw_gauge_save(const cw_gauge *gauge, void *record, size_t size);
 /* Reads a record, from this gauge or a retrained one. Bytes after it are ignored. Returns 0, or
  * CW_ERROR_CORRUPT, CW_ERROR_VERSION or CW_ERROR_RANGE with the gauge unchanged. */
 int cw_gauge_restore(cw_gauge *gauge, const void *record, size_t size);
+
+/* The same, for a gauge that was off for `off_s`, or CW_SLEEP_UNKNOWN, since the record was saved.
+ */
+static inline int cw_gauge_restore_after(cw_gauge *gauge, const void *record, size_t size,
+                                         uint32_t off_s) {
+    const int error = cw_gauge_restore(gauge, record, size);
+    if (!error) {
+        cw_gauge_sleep(gauge, off_s);
+    }
+    return error;
+}
 
 #ifdef __cplusplus
 }

@@ -100,9 +100,9 @@ void cw_event_log_add(cw_event_log *log, const cw_gauge *gauge) {
                                     : INT64_C(1000) * cw_clock_away_s(gauge);
         log->time_ms += away_ms ? away_ms : UNKNOWN_BREAK_MS;
     }
-    log->started = true;
-    log->charge_uAh += broken ? 0 : estimate->charge_uAh - log->counted_uAh;
+    log->charge_uAh += !log->started ? 0 : estimate->charge_uAh - log->counted_uAh;
     log->counted_uAh = estimate->charge_uAh;
+    log->started = true;
     if (broken || (kinds[0] | kinds[1] | kinds[2])) {
         int32_t values[CW_CHANNELS];
         for (int channel = 0; channel < CW_CHANNELS; ++channel) {

@@ -5,7 +5,9 @@
 /* What flowed is unknown. It may have been the last current, or only self-discharge. */
 static int32_t doubt_of_break(const cw_gauge *gauge) {
     const int64_t unseen =
-        (int64_t)cw_clock_away_s(gauge) * (cw_abs(gauge->soc.fast_rate) + POINT / 100) >> 12;
+        (int64_t)cw_clock_away_s(gauge) *
+            ((was_counted(gauge) ? 0 : cw_abs(gauge->soc.fast_rate)) + POINT / 100) >>
+        12;
     return POINT / 2 + cw_soc_at_most(unseen, ONE);
 }
 
@@ -20,7 +22,8 @@ void cw_soc_publish(cw_gauge *gauge, const cw_soc_cell *cell, int32_t passed_ms)
     estimate->soc_centipercent = (int16_t)centipercent(share);
     estimate->soc_bound_centipercent = (int16_t)cw_min(bound, FULL_CENTIPERCENT);
     estimate->display_centipercent = (int16_t)(state->display >> 16);
-    estimate->charge_left_uAh = (int32_t)((int64_t)share * capacity_uAh(gauge, cell) >> 24);
+    estimate->charge_left_uAh =
+        (int32_t)((int64_t)share * capacity_uAh(gauge, cell) >> 24) * in_parallel(gauge);
 }
 
 void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample *sample) {
@@ -41,24 +44,24 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
     const int32_t current_uA = sample->current_uA, voltage_uV = sample->voltage_uV;
     const bool bad_current = current_uA > cell->largest_uA || current_uA < -cell->largest_uA;
     const bool bad_voltage = voltage_uV < cell->lowest_uV || voltage_uV > cell->highest_uV;
-    if (state->poisoned || bad_current) {
+    if ((state->poisoned || bad_current) && !was_counted(gauge)) {
         state->poisoned = cw_is_present(current_uA) ? bad_current : state->poisoned;
         doubt += 5 * passed_ms;
         new_flags |= CW_SOC_BAD_READING;
     } else {
-        const int64_t step_uAh =
-            cw_clip_long(gauge->estimate.charge_uAh - state->counted_uAh, -(1L << 30), 1L << 30);
-        state->belief.soc += (int64_t)(int32_t)step_uAh * charge_gain(gauge, cell);
+        const int32_t step_uAh =
+            (int32_t)((uint32_t)gauge->estimate.charge_uAh - state->counted_uAh);
+        state->belief.soc += (int64_t)step_uAh * charge_gain(gauge, cell);
         keep_in_range(&state->belief);
-        if (bad_voltage) {
+        if (bad_voltage || bad_current) {
             doubt += 3 * passed_ms >> 5;
             new_flags |= CW_SOC_BAD_READING;
         }
     }
-    state->counted_uAh = gauge->estimate.charge_uAh;
+    state->counted_uAh = (uint32_t)gauge->estimate.charge_uAh;
     state->doubt = cw_min(doubt, ONE);
     state->elapsed_ms = cw_min(state->elapsed_ms + passed_ms, INT32_C(1) << 28);
-    if (!bad_voltage && voltage_uV >> cell->voltage_shift <= cell->empty_count) {
+    if (!HAS_PACK && !bad_voltage && voltage_uV >> cell->voltage_shift <= cell->empty_count) {
         state->touched = true;
     }
 
@@ -71,24 +74,24 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
         const int32_t i = ((current_uA >> (cell->current_shift - 1)) + 1) >> 1;
         if (cw_soc_observe(observer, v, i, weight_ms)) {
             gauge->estimate.soc_flags =
-                (uint8_t)((gauge->estimate.soc_flags & CW_SOC_EMPTY) | new_flags);
+                (uint16_t)((gauge->estimate.soc_flags & CW_SOC_EMPTY) | new_flags);
             /* As the last call, it takes over this function's stack. */
             cw_soc_end_frame(gauge, config, sample->temperature_mdegC, weight_ms);
             return;
         }
     }
-    gauge->estimate.soc_flags = (uint8_t)(gauge->estimate.soc_flags | new_flags);
+    gauge->estimate.soc_flags = (uint16_t)(gauge->estimate.soc_flags | new_flags);
     if (state->known) {
         cw_soc_publish(gauge, cell, weight_ms);
     }
 }
 
-void cw_soc_changed(cw_gauge *gauge, const cw_soc_config *config, int32_t tag) {
+CW_SMALL void cw_soc_changed(cw_gauge *gauge, const cw_soc_config *config, int32_t tag) {
     cw_soc *state = &gauge->soc;
     cw_soc_belief *belief = &state->belief;
     cw_estimate *estimate = &gauge->estimate;
     const bool restored = tag == 0;
-    state->counted_uAh = estimate->charge_uAh;
+    state->counted_uAh = (uint32_t)estimate->charge_uAh;
     if (restored || tag == CW_TAG_CURRENT_OFFSET_UA) {
         const int64_t rate =
             ((int64_t)estimate->current_offset_uA * config->cell.charge_gain + Q20 / 2) >> 20;

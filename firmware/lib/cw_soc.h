@@ -6,18 +6,6 @@
 #include "cw_soc_kalman.h"
 #include "cw_soc_observer.h"
 
-/* A flag lasts until the next frame ends, about ten seconds, or for as long as its cause. */
-enum cw_soc_flag {
-    CW_SOC_BAD_READING = 1,  /* One was missing or impossible. */
-    CW_SOC_OUT_OF_RANGE = 2, /* The cell's state lies outside those seen in training. */
-    CW_SOC_STUCK = 4,
-    CW_SOC_TIME_BREAK = 8,
-    CW_SOC_FULL = 16,
-    CW_SOC_EMPTY = 32,
-    CW_SOC_REST = 64,
-    CW_SOC_CORRECTED = 128 /* The voltage ruled out the count, which started again. */
-};
-
 typedef struct {
     int32_t noise_log2;      /* Q8. It is added to the logarithm of the observer's variance. */
     int32_t offset_variance; /* Q40, before anything is known of the offset. */
@@ -36,7 +24,7 @@ typedef struct {
 typedef struct {
     cw_soc_belief belief;
     cw_soc_observer observer;
-    int64_t counted_uAh;       /* The counter, as of the sample before. */
+    uint32_t counted_uAh;      /* The counter's lower word, as of the sample before. */
     int32_t elapsed_ms, doubt; /* Since the last frame. */
     int32_t dispute;           /* How far the observer has lately been from the belief. */
     int32_t fast_rate;
@@ -44,6 +32,7 @@ typedef struct {
         display_rate; /* Q16 centipercent, and the most that it moves in a millisecond. */
     int16_t target, settled_bound, empty_soc; /* Centipercent. */
     uint16_t dwell_ms;
+    uint8_t frames; /* So far; it wraps. */
     bool known;
     bool poisoned; /* The counter's next trapezoid starts at an impossible current. */
     bool touched;  /* The voltage has met the cut-off in this frame. */

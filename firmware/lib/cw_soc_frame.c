@@ -30,8 +30,8 @@ static int64_t exp2_of(int32_t power) {
     return (int64_t)(256 + (power & 255)) << ((power >> 8) - 8);
 }
 
-static int32_t spread_of(int32_t log2, bool unsure) {
-    const int32_t power = cw_clip(log2 + 256 * unsure, 8 << 8, 24 << 8);
+static int32_t spread_of(int32_t log2) {
+    const int32_t power = cw_clip(log2, 8 << 8, 24 << 8);
     return (256 + (power & 255)) << ((power >> 8) - 8);
 }
 
@@ -46,24 +46,31 @@ static int32_t offset_uA(const cw_soc *state, const cw_soc_cell *cell) {
 }
 
 /* Returns CW_SOC_CORRECTED or 0. */
-static int measure(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *frame) {
+static int measure(cw_soc *state, const cw_soc_config *config, const cw_soc_frame *frame,
+                   int flags) {
     const cw_soc_tuning *tuning = &config->tuning;
     cw_soc_belief *belief = &state->belief;
     const finding found = finding_of(frame->outputs, config->output_gain);
-    const bool unsure = frame->out_of_range;
+    const bool unsure = flags & CW_SOC_OUT_OF_RANGE, unvalidated = flags & CW_SOC_UNVALIDATED;
     const int32_t power = found.variance_log2 + tuning->noise_log2 + 1024 * unsure;
     const int64_t variance = (exp2_of(cw_clip(power, 17 << 8, 48 << 8)) >> 8) *
                              (INT32_C(256) * CW_SOC_FRAME_MS / frame->length_ms);
-    const int32_t spread = spread_of(found.sigma_log2, unsure);
-    const int32_t sigma = cw_soc_at_most(
-        (int64_t)spread_of(found.lasting_log2, unsure) * tuning->sigma_gain >> 8, ONE);
+    const int32_t spread = spread_of(found.sigma_log2 + 256 * unsure);
+    const int32_t sigma =
+        cw_soc_at_most((int64_t)spread_of(found.lasting_log2 + (unsure ? 256 : 100 * unvalidated)) *
+                               tuning->sigma_gain >>
+                           8,
+                       ONE);
     const int32_t surprise = found.soc - share_of(belief);
     state->dispute = frame->age_ms ? state->dispute + ((surprise - state->dispute) >> 3) : surprise;
     /* A count that has run without a break is given more credit than one that was restored or
      * asleep. */
     const int32_t tolerated = 6 * spread + belief->error + (frame->age_ms ? 8 : 3) * POINT;
     if (state->known && (unsure || cw_abs(state->dispute) <= tolerated)) {
-        cw_soc_correct(belief, surprise, variance, sigma);
+        /* An observer that was never validated here leaves alone a count that it cannot better. */
+        if (!unvalidated || sigma <= belief->error || cw_abs(state->dispute) >= sigma) {
+            cw_soc_correct(belief, surprise, variance, sigma);
+        }
         return 0;
     }
     /* The voltage leaves no doubt that the count is wrong, so it starts again. */
@@ -74,39 +81,56 @@ static int measure(cw_soc *state, const cw_soc_config *config, const cw_soc_fram
     return state->known ? CW_SOC_CORRECTED : 0;
 }
 
-static bool is_full(cw_soc *state, const cw_soc_cell *cell, const cw_soc_frame *frame) {
+/* A charge has tapered off, or the gauge has woken to find the cell at rest at the top. */
+static bool is_full(cw_soc *state, const cw_soc_ends *ends, const cw_soc_frame *frame) {
     const int32_t rate = state->fast_rate;
-    const bool tapering = state->observer.voltages[0] >> CW_SOC_MEAN_BITS >= cell->full_count &&
-                          rate > -REST_RATE && rate < cell->tail_rate && !frame->stuck &&
-                          (state->dwell_ms > 0 || rate > cell->tail_rate >> 3);
-    state->dwell_ms =
-        (uint16_t)(tapering ? cw_min(state->dwell_ms + frame->length_ms, FULL_DWELL_MS) : 0);
+    const bool tapering = ends->over_full >= 0 && rate > -REST_RATE && rate < ends->tail_rate &&
+                          (state->dwell_ms > 0 || rate > ends->tail_rate >> 3);
+    const bool found_full =
+        frame->age_ms == 0 && ends->over_rested >= 0 && cw_abs(rate) < REST_RATE;
+    const int32_t dwell_ms =
+        found_full ? FULL_DWELL_MS : (tapering ? state->dwell_ms + frame->length_ms : 0);
+    state->dwell_ms = (uint16_t)(frame->stuck ? 0 : cw_min(dwell_ms, FULL_DWELL_MS));
     return state->dwell_ms == FULL_DWELL_MS;
 }
 
 /* Returns the flags that the correction adds. */
-static int fuse(cw_gauge *gauge, const cw_soc_config *config, const cw_soc_frame *frame) {
+static int fuse(cw_gauge *gauge, const cw_soc_config *config, const cw_soc_frame *frame,
+                int flags) {
     cw_soc *state = &gauge->soc;
     cw_soc_belief *belief = &state->belief;
     const int32_t hours =
         stretched(gauge, &config->cell, (int32_t)((int64_t)state->elapsed_ms * 19089 >> 16));
     const int32_t moved = cw_soc_at_most((int64_t)cw_abs(state->fast_rate) * hours >> 20, ONE);
-    const int32_t doubt = cw_min(
-        state->doubt + miscounted(gauge, moved) + (frame->stuck ? 5 * state->elapsed_ms : 0), ONE);
-    cw_soc_predict(belief, hours, moved, doubt, config->tuning.offset_variance);
+    const int32_t unseen = (frame->stuck ? 5 * state->elapsed_ms : 0) +
+                           (was_counted(gauge) ? 0 : frame->risen * POINT);
+    cw_soc_predict(belief, hours, moved,
+                   cw_min(state->doubt + miscounted(gauge, moved) + unseen, ONE),
+                   config->tuning.offset_variance);
     state->doubt = state->elapsed_ms = 0;
-    if (is_full(state, &config->cell, frame)) {
+    const cw_soc_ends ends = ends_of(gauge, &config->cell);
+    if (is_full(state, &ends, frame)) {
         /* What is still to come is a quarter of an hour of the tail current, or thrice that in an
          * old cell. */
-        const int32_t to_come = cw_max(state->fast_rate, 0) >> 2;
-        const int32_t surprise = ONE - to_come - share_of(belief);
+        const int32_t to_come = cw_max(state->fast_rate, 0) >> 2,
+                      sigma = FULL_SIGMA + ends.full_sigma;
+        const int32_t surprise = ends.full_soc - to_come - share_of(belief);
         belief->variance += (int64_t)surprise * surprise >> 10;
-        cw_soc_correct(belief, surprise, (int64_t)FULL_SIGMA * FULL_SIGMA >> 8,
-                       FULL_SIGMA + 2 * to_come);
+        if (!state->known) {
+            belief->variance = CW_SOC_LARGEST_VARIANCE;
+        }
+        cw_soc_correct(belief, surprise, (int64_t)sigma * sigma >> 8, sigma + 2 * to_come);
         state->dispute = 0;
         return CW_SOC_FULL;
     }
-    return frame->stuck ? CW_SOC_STUCK : measure(state, config, frame);
+    if (frame->stuck) {
+        return CW_SOC_STUCK;
+    }
+    /* Only the count can take SOC past full. */
+    const int64_t ceiling = state->known && belief->soc > ONE * Q20 ? belief->soc : ONE * Q20;
+    flags = measure(state, config, frame, flags);
+    belief->soc = belief->soc < ceiling ? belief->soc : ceiling;
+    return flags;
 }
 
 static int32_t bound_of(const cw_soc *state, const cw_soc_tuning *tuning) {
@@ -125,19 +149,15 @@ static int32_t bound_of(const cw_soc *state, const cw_soc_tuning *tuning) {
 
 /* Usable charge, brought down as the voltage nears the cut-off. Only the real limits give 0 and
  * 100. */
-static int32_t display_target(const cw_soc *state, const cw_soc_cell *cell, int32_t soc,
-                              int32_t voltage, int flags) {
+static int32_t display_target(const cw_soc *state, const cw_soc_ends *ends, int32_t top,
+                              int32_t soc, int flags) {
     if (flags & AT_A_LIMIT) {
         return flags & CW_SOC_FULL ? FULL_CENTIPERCENT : 0;
     }
     const int32_t shown = state->known ? state->display >> 16 : -1;
-    const int32_t headroom = cw_max(voltage - cell->empty_count, 0);
-    int32_t target = cw_max(soc - cell->reserve_centipercent, 0) * FULL_CENTIPERCENT /
-                     (FULL_CENTIPERCENT - cell->reserve_centipercent);
-    if (headroom < cell->empty_count >> 3) {
-        target = cw_min(target, headroom * 24000 / cell->empty_count);
-    }
-    target = cw_clip(target, 100, cw_max(9900, shown));
+    const int32_t usable =
+        cw_max(soc - ends->reserve, 0) * FULL_CENTIPERCENT / cw_max(top - ends->reserve, 1000);
+    const int32_t target = cw_clip(cw_min(usable, ends->cap), 100, cw_max(9900, shown));
     const bool against_the_current = (target < shown) == (state->fast_rate > LEAST_RATE);
     return shown >= 0 && against_the_current && cw_abs(target - shown) < 500 ? shown : target;
 }
@@ -147,23 +167,38 @@ static int32_t seconds(int32_t share, int32_t rate) {
                              : -1;
 }
 
-CW_APART static void conclude(cw_gauge *gauge, const cw_soc_config *config,
+CW_APART static void correct(cw_gauge *gauge, const cw_soc_config *config,
+                             const cw_soc_frame *frame) {
+    cw_soc *state = &gauge->soc;
+    const cw_soc_cell *cell = &config->cell;
+    const int32_t fast_rate = state->fast_rate = rate_of(state, cell, 0),
+                  mean_rate = rate_of(state, cell, 2);
+    int flags = gauge->estimate.soc_flags | frame->flags;
+    if (cw_abs(mean_rate) > cell->sustained_rate ||
+        cw_abs(fast_rate - mean_rate) > cell->changing_rate) {
+        flags |= CW_SOC_UNVALIDATED;
+    }
+    gauge->estimate.soc_flags = (uint16_t)flags;
+    flags = fuse(gauge, config, frame, flags);
+    gauge->estimate.soc_flags = (uint16_t)(gauge->estimate.soc_flags | flags);
+    keep_in_range(&state->belief);
+}
+
+CW_SMALL static void conclude(cw_gauge *gauge, const cw_soc_config *config,
                               const cw_soc_frame *frame) {
     cw_soc *state = &gauge->soc;
     const cw_soc_cell *cell = &config->cell;
-    const int32_t fast_rate = state->fast_rate = rate_of(state, cell, 0);
-    const int32_t mean_rate = rate_of(state, cell, 2);
+    const int32_t fast_rate = state->fast_rate, mean_rate = rate_of(state, cell, 2);
     const int32_t pace = stretched(gauge, cell, cw_clip(mean_rate, -30 * ONE, 30 * ONE));
-    int flags = gauge->estimate.soc_flags | (frame->out_of_range ? CW_SOC_OUT_OF_RANGE : 0) |
-                (frame->lacks_temperature ? CW_SOC_BAD_READING : 0);
-    flags |= fuse(gauge, config, frame);
-    keep_in_range(&state->belief);
-
+    int flags = gauge->estimate.soc_flags;
     const int32_t share = share_of(&state->belief), soc = centipercent(share);
-    const int32_t voltage = state->observer.voltages[1] >> CW_SOC_MEAN_BITS;
-    const bool low = soc < cell->reserve_centipercent + 1000 ||
-                     voltage <= cell->empty_count + (cell->empty_count >> 5);
-    if (state->touched && low && fast_rate < 0 && !frame->stuck) {
+    const cw_soc_ends ends = ends_of(gauge, cell);
+#ifdef CW_HAS_PACK
+    if (flags & CW_SOC_FULL) {
+        gauge->pack.top = (int16_t)cw_clip(soc, 0, FULL_CENTIPERCENT);
+    }
+#endif
+    if ((HAS_PACK || state->touched) && soc < ends.empty_under && fast_rate < 0 && !frame->stuck) {
         flags |= CW_SOC_EMPTY;
         state->empty_soc = (int16_t)soc;
     } else if (soc - state->empty_soc <= -300 || soc - state->empty_soc >= 200) {
@@ -172,21 +207,23 @@ CW_APART static void conclude(cw_gauge *gauge, const cw_soc_config *config,
     if (cw_max(cw_abs(fast_rate), cw_abs(mean_rate)) < REST_RATE && frame->age_ms >= REST_AGE_MS) {
         flags |= CW_SOC_REST;
     }
-    const int32_t allowance = flags & AT_A_LIMIT ? 500 : 50;
-    state->target = (int16_t)display_target(state, cell, soc, voltage, flags);
+    const int32_t allowance =
+        flags & AT_A_LIMIT || (HAS_PACK && ends.cap < state->display >> 16) ? 500 : 50;
+    state->target = (int16_t)display_target(state, &ends, top_of(gauge), soc, flags);
     state->display_rate =
         (allowance << 16) / cw_max(frame->length_ms, CW_SOC_FRAME_MS) + (cw_abs(fast_rate) >> 16);
     if (!state->known) {
         state->display = (int32_t)state->target << 16;
     }
     state->settled_bound = (int16_t)bound_of(state, &config->tuning);
+    state->frames++;
     state->known = true;
     state->touched = false;
-    gauge->estimate.time_to_empty_s =
-        seconds(share - cell->reserve_centipercent * SHARE_PER_CENTIPERCENT, -pace);
-    gauge->estimate.time_to_full_s = seconds(ONE - share, pace);
+    gauge->estimate.time_to_empty_s = seconds(share - ends.reserve * SHARE_PER_CENTIPERCENT, -pace);
+    gauge->estimate.time_to_full_s =
+        seconds(ONE - (FULL_CENTIPERCENT - top_of(gauge)) * SHARE_PER_CENTIPERCENT - share, pace);
     gauge->estimate.current_offset_uA = offset_uA(state, cell);
-    gauge->estimate.soc_flags = (uint8_t)flags;
+    gauge->estimate.soc_flags = (uint16_t)flags;
 }
 
 void cw_soc_end_frame(cw_gauge *gauge, const cw_soc_config *config, int32_t temperature,
@@ -194,6 +231,7 @@ void cw_soc_end_frame(cw_gauge *gauge, const cw_soc_config *config, int32_t temp
     cw_soc_frame frame;
     cw_soc_close_frame(&gauge->soc.observer, &config->cell, config->inputs, temperature, &frame);
     config->soc.int16(frame.inputs, frame.outputs);
+    correct(gauge, config, &frame);
     conclude(gauge, config, &frame);
     cw_soc_publish(gauge, &config->cell, passed_ms);
 }

@@ -2,7 +2,7 @@
 #ifndef CW_SOC_FRAME_H
 #define CW_SOC_FRAME_H
 
-#include "cw_gauge.h"
+#include "cw_soc_links.h"
 
 #define ONE CW_SOC_ONE
 #define POINT (ONE / 100)
@@ -27,40 +27,6 @@ static inline void keep_in_range(cw_soc_belief *belief) {
         belief->soc = cw_clip_long(belief->soc, LOWEST_SOC * Q20, HIGHEST_SOC * Q20);
     }
 }
-
-/* Rates stay those of the rated capacity. A learned one changes how far charge moves SOC. */
-#ifdef CW_HAS_CAPACITY
-static inline int32_t capacity_uAh(const cw_gauge *gauge, const cw_soc_cell *cell) {
-    return gauge->capacity.per_uAh ? gauge->estimate.capacity_uAh : cell->capacity_uAh;
-}
-
-static inline int32_t charge_gain(const cw_gauge *gauge, const cw_soc_cell *cell) {
-    return gauge->capacity.per_uAh ? gauge->capacity.per_uAh : cell->charge_gain;
-}
-
-/* How far a rate, or a time at one, moves SOC. */
-static inline int32_t stretched(const cw_gauge *gauge, const cw_soc_cell *cell, int32_t value) {
-    const int32_t stretch = (int32_t)((int64_t)charge_gain(gauge, cell) * cell->capacity_uAh >> 32);
-    return (int32_t)((int64_t)value * stretch >> 12);
-}
-
-/* What the capacity's doubt makes of a move in SOC. Until it is learned, that is an eighth. */
-static inline int32_t miscounted(const cw_gauge *gauge, int32_t moved) {
-    const int32_t sigma = gauge->capacity.per_uAh ? gauge->capacity.sigma : 8192;
-    return (int32_t)((int64_t)moved * sigma >> 16);
-}
-
-/* Under a load or at a temperature unlike those of training, the capacity may be far less. */
-static inline int32_t unfamiliar_centipercent(const cw_gauge *gauge) {
-    return gauge->estimate.capacity_flags & CW_CAPACITY_UNFAMILIAR ? 2500 : 0;
-}
-#else
-#define unfamiliar_centipercent(gauge) 0
-#define capacity_uAh(gauge, cell) ((cell)->capacity_uAh)
-#define charge_gain(gauge, cell) ((cell)->charge_gain)
-#define stretched(gauge, cell, value) (value)
-#define miscounted(gauge, moved) 0
-#endif
 
 /* Moves the display on, and writes the outputs that change with every sample. SOC must be known. */
 void cw_soc_publish(cw_gauge *gauge, const cw_soc_cell *cell, int32_t passed_ms);

@@ -57,6 +57,16 @@ static bool is_stuck(cw_soc_observer *observer, const cw_soc_cell *cell, int32_t
     return frozen >= STUCK_VOLTAGE || cw_abs(jumps) == STUCK_CURRENT;
 }
 
+/* A point for each 1/512 of the voltage, beyond what a cell gains as it relaxes. */
+CW_SMALL static uint8_t risen(const cw_soc_observer *observer, const cw_soc_cell *cell) {
+    const int32_t last_v = observer->last_v,
+                  load = cw_max(cw_abs(observer->last_i), cw_abs(observer->i));
+    if (last_v == 0 || (int64_t)load * cell->rate_gain > CW_SOC_ONE / 25) {
+        return 0;
+    }
+    return (uint8_t)cw_clip((observer->v - last_v) * 512 / last_v - 2, 0, 100);
+}
+
 /* Neighbouring means are nearly equal, so the network gets their differences, in sixteenths of a
  * count. */
 static void describe(const cw_soc_observer *observer, int32_t v, int32_t i, int32_t *features) {
@@ -91,6 +101,7 @@ void cw_soc_close_frame(cw_soc_observer *observer, const cw_soc_cell *cell,
     const int32_t frame_i = frame_mean(observer->sum_i, length_ms);
     frame->length_ms = length_ms;
     frame->age_ms = age_ms;
+    frame->risen = observer->started ? 0 : risen(observer, cell);
     frame->stuck = is_stuck(observer, cell, observer->v, frame_v, frame_i);
     const bool known =
         cell->uses_temperature && temperature >= COLDEST_MDEGC && temperature <= HOTTEST_MDEGC;
@@ -125,8 +136,11 @@ void cw_soc_close_frame(cw_soc_observer *observer, const cw_soc_cell *cell,
     for (int k = 0; k < CW_SOC_FEATURES; ++k) {
         frame->inputs[k] = (int16_t)cw_scale(&scalings[k], features[k], &clamped);
     }
-    frame->out_of_range = clamped;
-    frame->lacks_temperature = cell->uses_temperature && !known;
+    const bool beyond =
+        known && (temperature < cell->coldest_mdegC || temperature > cell->hottest_mdegC);
+    frame->flags =
+        (uint16_t)((clamped ? CW_SOC_OUT_OF_RANGE : 0) | (beyond ? CW_SOC_UNVALIDATED : 0) |
+                   (cell->needs_temperature && !known ? CW_SOC_BAD_READING : 0));
 
     observer->started = true;
     observer->age_ms = frame->stuck ? 0 : cw_min(age_ms + length_ms, OLDEST_MS);

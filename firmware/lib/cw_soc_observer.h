@@ -32,7 +32,9 @@ typedef struct {
     int32_t length_ms, age_ms;
     int16_t inputs[CW_SOC_FEATURES],
         outputs[4]; /* Each on a 4-byte boundary, as the network wants. */
-    bool stuck, out_of_range, lacks_temperature;
+    uint16_t flags; /* CW_SOC_ flags. */
+    uint8_t risen;  /* Points of SOC that a resting cell may have gained in a break. */
+    bool stuck;
 } cw_soc_frame;
 
 /* Adds a usable sample, in counts. Returns true if that fills the frame. */

@@ -40,6 +40,7 @@ static int set_all(cw_gauge *gauge, const uint8_t *next, const uint8_t *end, boo
 int cw_gauge_set(cw_gauge *gauge, int32_t tag, int64_t value) {
     const int error = set(gauge, tag, value, false);
     if (!error) {
+        gauge->changes++;
         gauge->config->changed(gauge, tag);
     }
     return error;
@@ -79,6 +80,7 @@ int cw_gauge_restore(cw_gauge *gauge, const void *record, size_t size) {
     const int error = set_all(gauge, bytes + HEADER_BYTES, bytes + length, true);
     if (!error) {
         set_all(gauge, bytes + HEADER_BYTES, bytes + length, false);
+        gauge->changes++;
         gauge->config->changed(gauge, 0);
     }
     return error;

@@ -19,8 +19,10 @@
 /* Keeps a function's locals off its caller's stack, and its registers out of the caller's way. */
 #if defined(__GNUC__)
 #define CW_APART __attribute__((noinline))
+#define CW_SMALL __attribute__((noinline, cold)) /* The same, and built for size. */
 #else
 #define CW_APART
+#define CW_SMALL
 #endif
 
 /* Functions return 0 or a count on success, and one of these on failure. */

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 from cellwright_codegen.backends import Backend
 from cellwright_hil.boards import Board, find_board
 from cellwright_hil.device import Device
+from cellwright_hil.dumps import recorded_results, recorded_samples, repeat
 from cellwright_hil.link import Link
 from cellwright_hil.ports import open_port, start_board
 from cellwright_hil.project import build, project_files, upload
@@ -42,7 +43,7 @@ class Bench:
     progress: Callable[[str], None] = lambda _: None
 
     @contextmanager
-    def connect(self, gauge: Gauge) -> Iterator[Device]:
+    def connect(self, gauge: Gauge, snapshots: Sequence[bytes] = ()) -> Iterator[Device]:
         board = find_board(self.board)
         if self.port is None:
             if self.flash:
@@ -52,27 +53,35 @@ class Bench:
             if board.emulator:
                 find_tool(board.emulator, board.emulator_version)
             self.progress(f"Building for {board.name}")
-            with start_board(board, self.firmware or build(self._project(gauge, board), board)) as port:
+            with start_board(board, self.firmware or build(self._project(gauge, board, snapshots), board)) as port:
                 yield Device(Link(port, board.name), gauge, BOOT_PATIENCE_S)
             return
         if self.firmware is not None:
             raise InputError("--firmware is for emulators. Flash the image yourself, then give --port alone.")
         if self.flash:
             self.progress(f"Flashing {board.name}")
-            upload(self._project(gauge, board), board)
+            upload(self._project(gauge, board, snapshots), board)
         with open_port(self.port) as port:
             yield Device(Link(port, self.port), gauge)
 
-    def _project(self, gauge: Gauge, board: Board) -> dict[str, str]:
+    def _project(self, gauge: Gauge, board: Board, snapshots: Sequence[bytes]) -> dict[str, str]:
         if self.backend == "tflm" and self.tflm is None:
             raise InputError("the tflm back end builds against your TFLite Micro. Name its folder with --tflm.")
-        return project_files(gauge, backend=self.backend, tflm=self.tflm, boards=[board])
+        return project_files(gauge, backend=self.backend, tflm=self.tflm, boards=[board], snapshots=snapshots)
 
     def replay(
-        self, gauge: Gauge, log: Log, max_rmse: float | None = None, min_compression: float | None = None
+        self,
+        gauge: Gauge,
+        log: Log,
+        max_rmse: float | None = None,
+        min_compression: float | None = None,
+        state: bool = False,
     ) -> Verdict:
-        """`max_rmse` is in points of SOC."""
-        samples, truth = gauge.samples(log), gauge.true_soc(log)
+        """`max_rmse` is in points of SOC. With `state`, the log is a dump, and the board must repeat what that kept."""
+        samples, truth = recorded_samples(gauge, log) if state else gauge.samples(log), gauge.true_soc(log)
+        snapshots = log.dump.snapshots if state else {}
+        if state and (self.firmware or (self.port and not self.flash)):
+            raise InputError("--state builds the dump's state into the firmware. Use an emulator, or add --flash.")
         if any(gate is not None and not 0 <= gate < math.inf for gate in (max_rmse, min_compression)):
             raise InputError("--max-rmse and --min-compression take a number of 0 or more.")
         if max_rmse is not None and np.isnan(truth).all():
@@ -82,14 +91,17 @@ class Bench:
                 "--min-compression needs a gauge that raises events. Add [estimators.sampler] to its recipe."
             )
 
-        with self.connect(gauge) as device:
+        with self.connect(gauge, list(snapshots.values())) as device:
             device.reset()
             started = time.perf_counter()
-            estimates = device.feed(samples, lambda share: self.progress(f"Streaming {log.name}: {share:.0%}"))
+            if state:
+                estimates = repeat(device, samples, list(snapshots))
+            else:
+                estimates = device.feed(samples, lambda share: self.progress(f"Streaming {log.name}: {share:.0%}"))
             seconds = time.perf_counter() - started
-            events = events_raised(device.events())
-        reference = gauge.run(samples)
-        comparison = compare(gauge.layout, log, estimates, reference)
+            events = 0 if state else events_raised(device.events())
+        reference, against = (recorded_results(log), "the dump") if state else (gauge.run(samples), "the reference")
+        comparison = compare(gauge.layout, log, estimates, reference, against)
 
         failures = comparison.failures
         reference_events = events_raised(reference)
@@ -109,6 +121,7 @@ class Bench:
             gauge_hash=gauge.hash,
             log=log.name,
             repairs=gauge.remarks(log),
+            against=against,
             board=self.board,
             runs_on=self.port or find_board(self.board).runs_on,
             samples=len(log),

@@ -63,8 +63,9 @@ class Device:
         self._window = max(greeting[1], 1)
         self._largest_chunk = max(greeting[2] - POSITION_BYTES, SMALLEST_CHUNK)
 
-    def reset(self) -> None:
-        self._ask(Message.RESET)
+    def reset(self, snapshot: int | None = None) -> None:
+        """To a gauge that knows nothing, or to one of the states that the firmware was built with."""
+        self._ask(Message.RESET, b"" if snapshot is None else encode_varints([snapshot]))
 
     def set(self, name: str, value: int) -> None:
         tags = {saved.name: saved.tag for saved in self._layout.saved}

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -28,9 +28,10 @@ def project_files(
     backend: Backend = "native",
     tflm: Path | None = None,
     boards: Iterable[Board] | None = None,
+    snapshots: Sequence[bytes] = (),
 ) -> dict[str, str]:
     """The gauge's library, with the bench firmware in firmware/ and a platformio.ini that builds it."""
-    files = generate_library(gauge, name, backend)
+    files = generate_library(gauge, name, backend, snapshots)
     if backend == "tflm":
         builds = {} if tflm is None else find_builds(tflm, boards or usable_boards())
         files["firmware/tflm.json"] = json.dumps(builds, indent=2) + "\n"

@@ -32,6 +32,8 @@ class Verdict:
     gauge_hash: str
     log: str
     repairs: tuple[str, ...]
+    against: str
+    """The reference, or what a recorder kept."""
     board: str
     runs_on: str
     samples: int
@@ -66,9 +68,9 @@ class Comparison:
     failures: list[str]
 
 
-def compare(layout: Layout, log: Log, board: Estimates, reference: Estimates) -> Comparison:
+def compare(layout: Layout, log: Log, board: Estimates, reference: Estimates, against: str) -> Comparison:
     deviation, beyond_tolerance, differences = {}, [], []
-    for output in layout.outputs:
+    for output in (each for each in layout.outputs if each.name in reference):
         for i, column in enumerate(output.columns):
             got, wanted = board[output.name][:, i], reference[output.name][:, i]
             distance = np.abs((got - wanted).astype(np.float64))
@@ -78,8 +80,8 @@ def compare(layout: Layout, log: Log, board: Estimates, reference: Estimates) ->
                 values = float(got[row] / scale), float(wanted[row] / scale)
                 differences.append(Difference(row + 1, float(log.time_s[row]), column.label, *values))
                 beyond_tolerance.append(
-                    f"{column.label} differs from the reference on {len(rows):,} samples, by up to "
+                    f"{column.label} differs from {against} on {len(rows):,} samples, by up to "
                     f"{deviation[column.label]:.10g}; first on sample {row + 1:,}, where the board has "
-                    f"{values[0]:.10g} and the reference {values[1]:.10g}"
+                    f"{values[0]:.10g} and {against} {values[1]:.10g}"
                 )
     return Comparison(deviation, min(differences, key=lambda each: each.sample, default=None), beyond_tolerance)

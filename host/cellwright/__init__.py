@@ -10,6 +10,7 @@ DEFAULT_RECIPE = "soc"
 
 if TYPE_CHECKING:
     from cellwright.compiling import compile_network as compile_network
+    from cellwright.configuring import configure as configure
     from cellwright.converting import convert as convert
     from cellwright.datasets import download as download
     from cellwright.demonstration import demo as demo
@@ -35,6 +36,7 @@ _HOMES = {
     "InputError": "cellwright_models.errors",
     "LogOptions": "cellwright_models.log_options",
     "compile_network": "cellwright.compiling",
+    "configure": "cellwright.configuring",
     "convert": "cellwright.converting",
     "demo": "cellwright.demonstration",
     "doctor": "cellwright.diagnosis",

@@ -91,12 +91,14 @@ def convert(
 @reads_logs
 def train(
     options: "LogOptions",
-    logs: Annotated[list[str], typer.Argument(metavar="LOG...", help=LOG_HELP)],
     output: Folder,
+    logs: Annotated[list[str] | None, typer.Argument(metavar="[LOG]...", help=LOG_HELP)] = None,
     recipe: Annotated[
         str, typer.Option(help="soc, capacity, event-capacity, ffbpn, ffbpn-paper, or a TOML file.")
     ] = DEFAULT_RECIPE,
     capacity_ah: Annotated[float | None, typer.Option(help="The cell's rated capacity.")] = None,
+    ocv: Annotated[Path | None, typer.Option(help="A table of SOC and rested voltage. It needs no logs.")] = None,
+    topology: Annotated[list[str] | None, typer.Option(metavar="[NAME=]13s4p", help="For the logs of a pack.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
     json: Json = False,
 ) -> None:
@@ -104,11 +106,30 @@ def train(
 
     def job(progress: Progress) -> Report:
         gauge = cellwright.train(
-            logs, output, recipe=recipe, capacity_ah=capacity_ah, seed=seed, options=options, progress=progress
+            logs or (),
+            output,
+            recipe=recipe,
+            capacity_ah=capacity_ah,
+            ocv=ocv,
+            topologies=topology or (),
+            seed=seed,
+            options=options,
+            progress=progress,
         )
         return reports.training(gauge, output)
 
     perform(json, job)
+
+
+@app.command(epilog="Example: cellwright configure gauge e-bike.toml -o e-bike")
+def configure(
+    gauge: Gauge,
+    settings: Annotated[Path, typer.Argument(metavar="SETTINGS", help="A TOML file that describes the pack.")],
+    output: Folder,
+    json: Json = False,
+) -> None:
+    """Make a cell's gauge into a pack's, with no retraining."""
+    perform(json, lambda _: reports.configured(cellwright.configure(gauge, settings, output), output))
 
 
 @app.command(epilog="Example: cellwright run gauge B0006.mat -o estimates.csv")
@@ -175,6 +196,7 @@ def replay(
     tflm: Tflm = None,
     max_rmse: Annotated[float | None, typer.Option(help="Fail above this SOC error, in points.")] = None,
     min_compression: Annotated[float | None, typer.Option(help="Fail below this many values for each event.")] = None,
+    state: Annotated[bool, typer.Option("--state", help="LOG is a dump: start from its state, and repeat it.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV file for the board's estimates.")] = None,
     json: Json = False,
 ) -> None:
@@ -193,6 +215,7 @@ def replay(
             tflm=tflm,
             max_rmse=max_rmse,
             min_compression=min_compression,
+            state=state,
             options=options,
             progress=progress,
         )

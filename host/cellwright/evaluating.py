@@ -49,6 +49,8 @@ def evaluate(
     gauge = as_gauge(gauge)
     if not {"soc", "capacity"} & gauge.models.keys():
         raise InputError("evaluate scores the capacity or soc recipe. Score this gauge with `cellwright replay`.")
+    if "pack" in gauge.models:
+        raise InputError("evaluate scores the gauge of one cell. Give the one that this was configured from.")
     if not 0 <= offset_ma < np.inf:
         raise InputError("--offset-ma must be 0 or more.")
     runs, notes, trained_on = [], [], {each["sha256"] for each in gauge.data}

@@ -1,7 +1,8 @@
 """`cellwright inspect`"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.recipe import BUILT_IN, load_recipe
 from cellwright_models.registry import ESTIMATORS
+from cellwright_models.soc.dumps import corrections
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Inspection:
     cycles: list[Cycle]
     recipes: dict[str, str | None]
     """For each built-in recipe, why this log alone cannot train it, or None if it can."""
+    corrections: list[dict[str, Any]]
+    """In a recorder's dump: the row, time, SOC before and after, and reason of each."""
 
 
 def inspect(logs: LogSource | Sequence[LogSource], options: LogOptions = NO_OPTIONS) -> list[Inspection]:
@@ -91,6 +95,10 @@ def _inspect(log: Log) -> Inspection:
             for kind, first, last in ends
         ],
         recipes={name: _obstacle(name, log) for name in BUILT_IN},
+        corrections=[
+            asdict(each) | {"time_s": float(log.time_s[each.row - 1])}
+            for each in (corrections(log.dump) if log.dump else ())
+        ],
     )
 
 

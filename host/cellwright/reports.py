@@ -36,6 +36,14 @@ def training(gauge: Gauge, folder: Path | None) -> Report:
     return Report({"gauge": folder, "gauge_hash": gauge.hash, "logs": gauge.data, "scores": scores}, lines)
 
 
+def configured(gauge: Gauge, folder: Path) -> Report:
+    described = gauge.models["pack"].scores["notes"][0]
+    return Report(
+        {"gauge": folder, "gauge_hash": gauge.hash},
+        [f"Saved gauge {gauge.hash}, for a pack of {described}, in {folder}"],
+    )
+
+
 def evaluation(result: Evaluation) -> Report:
     count = len(result.logs)
     lines = [f"{count} log{'s' * (count > 1)} through the compiled C of gauge {result.gauge_hash}."]
@@ -68,6 +76,14 @@ def inspection(results: list[Inspection]) -> Report:
             sizes = [f"{abs(cycle.charge_ah):.4g}" for cycle in each.cycles if cycle.kind == kind]
             shown = ", ".join(sizes if len(sizes) <= 8 else [*sizes[:4], "...", *sizes[-3:]])
             rows.append((f"{kind.capitalize()}s", f"{len(sizes):,}" + f", of {shown} Ah" * bool(sizes)))
+        for correction in each.corrections:
+            before = "unknown" if correction["soc_before"] is None else f"{correction['soc_before']:.1f}"
+            rows.append(
+                (
+                    f"At {correction['time_s']:,.0f} s",
+                    f"SOC {before} to {correction['soc_after']:.1f} %: {correction['reason']}",
+                )
+            )
         rows += [("Note", repair) for repair in each.repairs]
         rows += [(f"Recipe {name}", f"no: {why}" if why else "can be trained") for name, why in each.recipes.items()]
         lines += [*table(rows), ""]
@@ -101,12 +117,13 @@ def run(result: Run, output: Path) -> Report:
 
 
 def replay(verdict: Verdict) -> Report:
+    compared = "every output" if verdict.against == "the reference" else "all that it kept"
     if first := verdict.first_difference:
         agreement = f"first differs on sample {first.sample:,} (at {first.time_s:.3f} s), in {first.output}"
     elif largest := {label: value for label, value in verdict.deviation.items() if value}:
         agreement = "within tolerance: " + ", ".join(f"{label} by {value:g}" for label, value in largest.items())
     else:
-        agreement = "identical, on every output of every sample"
+        agreement = f"identical, on {compared} of every sample"
     sampling = (
         ("Events", f"{verdict.events:,} (reference: {verdict.reference_events:,})"),
         (
@@ -115,7 +132,7 @@ def replay(verdict: Verdict) -> Report:
         ),
     )
     rows = [
-        ("Against the reference", agreement),
+        (f"Against {verdict.against}", agreement),
         ("SOC against the truth", _accuracy(verdict.soc_error)),
         *(sampling if verdict.events or verdict.reference_events else ()),
         (

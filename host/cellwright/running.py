@@ -73,6 +73,7 @@ def replay(
     tflm: str | Path | None = None,
     max_rmse: float | None = None,
     min_compression: float | None = None,
+    state: bool = False,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> "Verdict":
@@ -83,7 +84,7 @@ def replay(
     with _staged(output) as staged:
         gauge = as_gauge(gauge)
         log = as_log(log, options, gauge.recipe.log)
-        verdict = bench.replay(gauge, log, max_rmse, min_compression)
+        verdict = bench.replay(gauge, log, max_rmse, min_compression, state)
         if staged:
             _write_csv(_columns(gauge, log, verdict.estimates), staged)
     return verdict

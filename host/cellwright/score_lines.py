@@ -16,7 +16,8 @@ def score_lines(name: str, scores: Scores) -> Iterator[str]:
 
 
 def _soc(scores: Scores) -> Iterator[str]:
-    yield f"Validated, before the final fit, on {', '.join(scores['held_out'])}."
+    held_out = ", ".join(scores["held_out"])
+    yield f"Validated, before the final fit, on {held_out}." if held_out else "Scored on other simulated cells."
     yield from trial_lines(scores["trials"])
 
 
@@ -24,6 +25,7 @@ def trial_lines(trials: dict[str, dict[str, Any]]) -> list[str]:
     columns = {
         "rmse": ("gauge", ".2f"),
         "counter": ("counter", ".2f"),
+        "rested": ("with rests", ".2f"),
         "ekf": ("EKF", ".2f"),
         "ffbpn": ("3-5-5-1", ".2f"),
         "coverage": ("bound covers", ".1%"),
@@ -33,7 +35,7 @@ def trial_lines(trials: dict[str, dict[str, Any]]) -> list[str]:
         [each["title"], *("-" if each[key] is None else format(each[key], form) for key, (_, form) in columns.items())]
         for each in trials.values()
     ]
-    heading = "Mean of each run's SOC RMSE, in points. The counter alone is given the true start."
+    heading = "Mean of each run's SOC RMSE, in points. Only the plain counter is given the true start."
     return [heading, *table([["", *(title for title, _ in columns.values())], *rows], numeric=True)]
 
 

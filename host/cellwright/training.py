@@ -9,6 +9,8 @@ import numpy as np
 from cellwright import DEFAULT_RECIPE
 from cellwright.arguments import LogSource, Progress, as_logs, silent
 from cellwright.readers import NO_OPTIONS
+from cellwright.readers.ocv_tables import read_ocv_table
+from cellwright.topologies import as_cells
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.gauge import Gauge, fit_gauge
 from cellwright_models.gauge_folder import check_replaceable, save_gauge
@@ -25,11 +27,13 @@ ORACLE_CALLS = 1000
 
 
 def train(
-    logs: LogSource | Sequence[LogSource],
+    logs: LogSource | Sequence[LogSource] = (),
     output: str | Path | None = None,
     *,
     recipe: str | Path = DEFAULT_RECIPE,
     capacity_ah: float | None = None,
+    ocv: str | Path | Sequence[tuple[float, float]] | None = None,
+    topologies: Sequence[str] = (),
     seed: int | None = None,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
@@ -39,6 +43,9 @@ def train(
     if capacity_ah is not None:
         cell = validate(Cell, settings.cell.model_dump() | {"capacity_ah": capacity_ah}, "--capacity-ah")
         settings = replace(settings, cell=cell)
+    if ocv is not None:
+        place, pairs = (str(ocv), read_ocv_table(ocv)) if isinstance(ocv, str | Path) else ("ocv", ocv)
+        settings = replace(settings, cell=validate(Cell, settings.cell.model_dump() | {"ocv": pairs}, place))
     if seed is not None:
         if seed < 0:
             raise InputError("--seed must be 0 or more.")
@@ -47,12 +54,12 @@ def train(
         check_replaceable(Path(output))
 
     loaded: dict[str, Log] = {}
-    for log in as_logs(logs, options, settings.log):
+    for log in as_cells(as_logs(logs, options, settings.log), topologies):
         if (digest := log.digest()) in loaded:
             raise InputError(f"{log.name}: the same log is given twice, so the test would not be held out.")
         loaded[digest] = log
-    if not loaded:
-        raise InputError("no log to train on.")
+    if not loaded and not (settings.cell.ocv and "soc" in settings.settings):
+        raise InputError("there is no log to train on. The soc recipe can do with --ocv and --capacity-ah alone.")
 
     gauge = fit_gauge(settings, list(loaded.values()), progress)
     for model in gauge.models.values():

@@ -93,6 +93,10 @@ class Estimator(Generic[Settings, Parameters]):
     """Raises InputError, quickly, if the logs cannot train it."""
     truth: Callable[[Model[Parameters], Log, Cell], Floats] | None = None
     """True SOC for each row, as this estimator defines it; NaN where it is unknown."""
+    enter: Callable[[Model[Parameters], Samples, Estimates], tuple[Samples, Estimates]] | None = None
+    """Runs straight after the clock, and gives the samples that the other estimators see. In C, cw_<name>_enter()."""
+    as_cell: Callable[[Model[Parameters], Log], Log] | None = None
+    """The same for a log, before it is labelled."""
     follows_changes: bool = False
     """Its C has cw_<name>_changed(), which is called after a saved value is set or restored."""
     has_state: bool = True

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -69,6 +69,9 @@ class Gauge:
         """As a fraction, from the first estimator that can say; NaN where it is unknown."""
         soc = np.full(len(log), np.nan)
         for estimator in self.layout.estimators:
+            if estimator.as_cell:
+                log = estimator.as_cell(self.models[estimator.name], log)
+        for estimator in self.layout.estimators:
             if estimator.truth and np.isnan(soc).all():
                 soc = estimator.truth(self.models[estimator.name], log, self.recipe.cell)
         return soc
@@ -78,6 +81,10 @@ class Gauge:
         estimates: Estimates = {}
         for estimator in self.layout.estimators:
             estimates |= estimator.run(self.models[estimator.name], samples, estimates)
+            for outer in self.layout.estimators if estimator.name == "clock" else ():
+                if outer.enter:
+                    samples, found = outer.enter(self.models[outer.name], samples, estimates)
+                    estimates |= found
         return {output.name: estimates[output.name] for output in self.layout.outputs}
 
 
@@ -85,7 +92,9 @@ def fit_gauge(recipe: Recipe, logs: Sequence[Log], progress: Callable[[str], Non
     models: dict[str, Model[Any]] = {}
     for each in lay_out(recipe.settings).estimators:
         model = each.fit(recipe.settings[each.name], Training(logs, recipe.cell, recipe.seed, progress, dict(models)))
-        models |= {name: Model(parameters) for name, parameters in model.chosen.items()} | {each.name: model}
+        models |= {name: replace(models[name], parameters=parameters) for name, parameters in model.chosen.items()} | {
+            each.name: model
+        }
     data = tuple(
         {"name": log.name, "rows": len(log), "sha256": log.digest(), "repairs": list(log.repairs)} for log in logs
     )

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,8 @@ class Log:
     """The file's format, and where in it each quantity came from."""
     started_s: float | None = None
     """When time 0 was, on the logger's own wall clock."""
+    dump: Any = None
+    """What the flight recorder kept besides the readings, if the log is from one."""
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -45,6 +48,20 @@ class Log:
         """A part of the four main columns."""
         return Log(
             self.name, self.time_s[rows], self.voltage_v[rows], self.current_a[rows], self.temperature_degc[rows]
+        )
+
+    def per_cell(self, series: int, parallel: int) -> "Log":
+        """A pack's log as that of its mean cell."""
+        extra = {"net_capacity": self.extra["net_capacity"] / parallel} if "net_capacity" in self.extra else {}
+        records = self.marked_records and tuple(
+            replace(each, capacity_ah=each.capacity_ah and each.capacity_ah / parallel) for each in self.marked_records
+        )
+        return replace(
+            self,
+            voltage_v=self.voltage_v / series,
+            current_a=self.current_a / parallel,
+            marked_records=records,
+            extra=extra,
         )
 
     @cached_property

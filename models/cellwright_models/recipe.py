@@ -54,8 +54,11 @@ def load_recipe(name_or_file: str | Path) -> Recipe:
     path = BUILT_IN.get(str(name_or_file), Path(name_or_file))
     if not path.is_file():
         raise InputError(f"{name_or_file}: no such recipe. Give a TOML file, or one of {', '.join(BUILT_IN)}.")
+    return parse_recipe(read_toml(path), str(name_or_file))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path}: not valid TOML in UTF-8: {error}.") from None
-    return parse_recipe(values, str(name_or_file))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cellwright_models import capacity, clock, counter, crossings, ffbpn, life, sampler, soc
+from cellwright_models import capacity, clock, counter, crossings, ffbpn, life, pack, sampler, soc
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Estimator, Output, Saved
 from cellwright_models.samples import Input
@@ -19,6 +19,7 @@ _REGISTERED: tuple[Estimator[Any, Any], ...] = (
     life.ESTIMATOR,
     ffbpn.ESTIMATOR,
     soc.ESTIMATOR,
+    pack.ESTIMATOR,
 )
 ESTIMATORS = {estimator.name: estimator for estimator in _REGISTERED}
 IN_EVERY_GAUGE = ("clock", "counter")

@@ -1,6 +1,6 @@
 """The integer samples that a gauge is fed. The reference and the chip get the same ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,11 @@ class Input:
     column: str
     counts_per_unit: int
     unit: str
+    read: Callable[[Log], Ints] | None = None
+    """For one that is not simply a column."""
+
+    def counts(self, log: Log) -> Ints:
+        return self.read(log) if self.read else to_counts(log, self)
 
 
 VOLTAGE = Input("voltage_uV", "voltage_v", 1_000_000, "V")
@@ -42,6 +47,11 @@ class Samples:
     def __len__(self) -> int:
         return len(self.time_ms)
 
+    def rows(self, rows: slice) -> "Samples":
+        return Samples(
+            self.time_ms[rows], self.sleep_s[rows], {name: each[rows] for name, each in self.readings.items()}
+        )
+
 
 def to_samples(log: Log, inputs: Sequence[Input], longest_gap_ms: int) -> Samples:
     """A gap in the log that the gauge could not tell from its tick is declared as a sleep."""
@@ -49,8 +59,8 @@ def to_samples(log: Log, inputs: Sequence[Input], longest_gap_ms: int) -> Sample
     interval_ms = np.diff(elapsed_ms, prepend=0)
     hidden = log.gaps[(interval_ms[log.gaps] <= longest_gap_ms) | (interval_ms[log.gaps] >= STEP_BACK_MS)]
     sleep_s = np.zeros_like(interval_ms)
-    sleep_s[hidden] = np.minimum(interval_ms[hidden] // 1000, TICK_PERIOD - 1)
-    return Samples(elapsed_ms % TICK_PERIOD, sleep_s, {each.name: to_counts(log, each) for each in inputs})
+    sleep_s[hidden] = np.minimum(interval_ms[hidden] // 1000, TICK_PERIOD - 2)
+    return Samples(elapsed_ms % TICK_PERIOD, sleep_s, {each.name: each.counts(log) for each in inputs})
 
 
 def to_counts(log: Log, channel: Input) -> Ints:

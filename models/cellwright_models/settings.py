@@ -1,5 +1,6 @@
 """The base of every validated table in a recipe or a gauge, and the `[cell]` table."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
 
@@ -28,6 +29,9 @@ class Cell(Table):
     capacity_ah: float | None = Field(default=None, gt=0)
     charge_voltage_v: float | None = Field(default=None, gt=0, le=1500)
     cutoff_voltage_v: float | None = Field(default=None, gt=0, le=1500)
+    ocv: tuple[tuple[float, float], ...] = Field(default=(), max_length=1000)
+    """Pairs of SOC, from 0 to 1, and the rested voltage."""
+    resistance_ohm: float | None = Field(default=None, gt=0, le=100)
     full_voltage_v: float = Field(default=4.15, gt=0)
     empty_voltage_v: float = Field(default=2.8, gt=0)
     longest_gap_s: float | None = Field(default=None, ge=0.001, le=86_400)
@@ -36,6 +40,17 @@ class Cell(Table):
     def _empty_is_below_full(self) -> Self:
         if self.empty_voltage_v >= self.full_voltage_v:
             raise ValueError("empty_voltage_v must be below full_voltage_v")
+        return self
+
+    @model_validator(mode="after")
+    def _curve_rises_from_empty_to_full(self) -> Self:
+        if self.ocv:
+            if len(self.ocv) < 5 or not (-0.1 <= self.ocv[0][0] <= 0.05 and 0.95 <= self.ocv[-1][0] <= 1.05):
+                raise ValueError("ocv needs five or more points, from an SOC of 0 up to 1")
+            if any(b[0] <= a[0] or b[1] < a[1] - 0.005 for a, b in itertools.pairwise(self.ocv)):
+                raise ValueError("in ocv, the voltage must rise with SOC")
+            if not 1 <= self.ocv[0][1] < self.ocv[-1][1] <= 5:
+                raise ValueError("ocv must be one cell's, in volts")
         return self
 
 

@@ -15,6 +15,8 @@ RETURNED_SHARE = (0.85, 1.25)
 # A full swing of an aged or cold cell, or of a new one, as a share of the rated capacity.
 RATED_SHARE = (0.3, 1.3)
 FLOWING_SHARE = 0.2
+SUNK_SHARE = 0.99
+"""A resting cell that is down to this share of its voltage after a gap was discharged in it."""
 
 
 def record_charge_ah(log: Log, record: Record) -> Floats:
@@ -29,10 +31,15 @@ def record_soc(log: Log, record: Record) -> Floats:
 
 
 def _loses_charge(log: Log, record: Record) -> bool:
-    """Whether it has a gap with current flowing on both sides."""
+    """Whether it has a gap with current flowing on both sides, or one in which a part-used cell went on down."""
     gaps = log.gaps[slice(*np.searchsorted(log.gaps, [record.start + 1, record.stop]))]
     flowing_a = FLOWING_SHARE * np.fmax.reduce(np.abs(log.current_a[record.rows]))
-    return bool((np.minimum(np.abs(log.current_a[gaps - 1]), np.abs(log.current_a[gaps])) > flowing_a).any())
+    flowing = np.minimum(np.abs(log.current_a[gaps - 1]), np.abs(log.current_a[gaps])) > flowing_a
+    used = log.charge_ah[record.start] - log.charge_ah[gaps] > 0.05 * np.ptp(log.charge_ah[record.rows])
+    sunk = (
+        used & (np.abs(log.current_a[gaps]) <= flowing_a) & (log.voltage_v[gaps] < SUNK_SHARE * log.voltage_v[gaps - 1])
+    )
+    return bool((flowing | sunk).any())
 
 
 def complete_records(log: Log, cell: Cell) -> list[Record]:

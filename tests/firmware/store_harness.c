@@ -259,9 +259,9 @@ static void bad_config(void) {
     REFUSES(erase, NULL, CW_ERROR_NULL);
     REFUSES(buffer, NULL, CW_ERROR_NULL);
     REFUSES(write_bytes, 0, CW_ERROR_WRITE_BYTES);
-    REFUSES(slot_bytes, 32, CW_ERROR_SLOT_BYTES);
+    REFUSES(slot_bytes, 24, CW_ERROR_SLOT_BYTES);
     REFUSES(slot_bytes, 129, CW_ERROR_SLOT_BYTES);
-    REFUSES(page_bytes, 32, CW_ERROR_PAGE_BYTES);
+    REFUSES(page_bytes, 24, CW_ERROR_PAGE_BYTES);
     REFUSES(page_bytes, 2047, CW_ERROR_PAGE_BYTES);
     REFUSES(erased_value, 0x55, CW_ERROR_ERASED_VALUE);
 }
@@ -326,7 +326,7 @@ int main(int count, char **arguments) {
     config.erase = flash_erase;
     config.context = &flash;
     config.write_bytes = (uint16_t)unit;
-    config.slot_bytes = (uint16_t)((CW_STORE_MIN_SLOT_BYTES + unit - 1) / unit * unit);
+    config.slot_bytes = (uint16_t)((CW_STORE_MIN_SLOT_BYTES + 2 * unit - 1) / unit * unit);
     config.page_bytes = (uint32_t)(SLOTS * config.slot_bytes + unit);
     config.erased_value = (uint8_t)atoi(arguments[3]);
     config.trust_blank_slots = atoi(arguments[4]);

@@ -139,7 +139,11 @@ def test_unfamiliar_conditions_give_no_reading_and_a_wide_bound(run, degc, amps)
     assert np.ptp(outputs["capacity_uAh"][known:]) == 0
     assert outputs["capacity_flags"][-1] == Flag.UNFAMILIAR
     assert outputs["capacity_bound_uAh"][-1] > 400_000
-    assert abs(outputs["soc_centipercent"][-1] - 10_000 * cell.soc) < outputs["soc_bound_centipercent"][-1] > 2500
+
+
+def test_soc_is_in_doubt_where_the_capacity_cannot_be_learned(run):
+    outputs = run(Cell(1.3, degc=4).rest().to(0.4))
+    assert abs(outputs["soc_centipercent"][-1] - 4000) < outputs["soc_bound_centipercent"][-1] > 2500
 
 
 def test_resistance_follows_steps_in_the_current(run):

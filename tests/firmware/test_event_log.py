@@ -10,31 +10,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cellwright
-from cellwright_codegen.library import generate_library
 from cellwright_models.sampler import CHANNELS
 from cellwright_models.sampler.event_log import SIGNATURE, write_event_log
 from support.cells import hostile_samples, samples
 from support.circuit_cell import as_samples, drive
-from support.needs import need_tools
+from support.packs import build_program
 
 
 @pytest.fixture(scope="module")
 def firmware(gauge, tmp_path_factory):
-    need_tools("gcc")
-    folder = tmp_path_factory.mktemp("event_log")
-    for name, text in generate_library(gauge).items():
-        (folder / Path(name).name).write_text(text)
-    flags = (
-        "-std=c99 -Wall -Wextra -Wpedantic -Wconversion -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
+    program = build_program(
+        gauge, Path(__file__).with_name("event_log_harness.c"), tmp_path_factory.mktemp("event_log")
     )
-    sources = [Path(__file__).with_name("event_log_harness.c"), *folder.glob("*.c")]
-    subprocess.run(["gcc", *flags.split(), "-I.", *sources, "-o", "harness"], cwd=folder, check=True)
 
     def run(fed, block_bytes=512):
         rows = np.column_stack([fed.time_ms, *(fed.readings[each.name] for each in CHANNELS), fed.sleep_s])
-        return subprocess.run(
-            [folder / "harness", str(block_bytes)], input=rows.astype("<u4").tobytes(), capture_output=True
-        )
+        return subprocess.run([program, str(block_bytes)], input=rows.astype("<u4").tobytes(), capture_output=True)
 
     return run
 

@@ -38,7 +38,6 @@ def test_logs_without_temperature_train(tmp_path):
     [
         ([replace(log, current_a=-log.current_a) for log, _ in map(drive, range(3))], "sign"),
         ([drive(seed, start=0.7)[0] for seed in range(3)], "true SOC is unknown"),
-        ([drive(0)[0]], "at least two"),
     ],
 )
 def test_unusable_logs_are_refused(logs, message):

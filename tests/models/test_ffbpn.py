@@ -28,7 +28,7 @@ def test_refitting_recovers_most_of_what_rounding_the_weights_loses():
     teacher, inputs = random.normal(size=marquardt.parameter_count(3)), random.uniform(-1, 1, (300, 3))
     problem = marquardt.Problem(inputs, marquardt.predict(teacher, inputs), 0)
     refitted, rounded = marquardt.round_weights(problem, teacher, by_row=False), teacher.copy()
-    for weights, _ in marquardt.PLACES:
+    for weights, _ in marquardt.places(len(teacher)):
         step = weight_steps(teacher[weights], by_row=False)
         rounded[weights] = np.rint(teacher[weights] / step) * step
         np.testing.assert_allclose(refitted[weights] / step, np.rint(refitted[weights] / step), atol=1e-9)

@@ -14,7 +14,7 @@ from typing import IO, Literal
 from cellwright.readers.limits import MAX_BYTES, MAX_FILES, MAX_NESTING, MAX_RATIO, RATIO_FROM_BYTES, check_limit
 from cellwright_models.errors import InputError
 
-Kind = Literal["zip", "gzip", "workbook", "parquet", "matlab", "events", "text"]
+Kind = Literal["zip", "gzip", "workbook", "parquet", "matlab", "events", "dump", "text"]
 # Files are told by their first bytes, since exports are often misnamed.
 MAGIC: dict[bytes, Kind] = {
     b"PK\3\4": "zip",
@@ -24,8 +24,9 @@ MAGIC: dict[bytes, Kind] = {
     b"PAR1": "parquet",
     b"MATLAB": "matlab",
     b"\xce\x11\xe7": "events",
+    b"\xce\x11\xd0": "dump",
 }
-SUFFIXES: dict[str, Kind] = {".mat": "matlab", ".cwe": "events"}
+SUFFIXES: dict[str, Kind] = {".mat": "matlab", ".cwe": "events", ".cwd": "dump"}
 NASA_INDEX = "metadata.csv"
 CHUNK_BYTES = 2**20
 

@@ -65,7 +65,10 @@ def _as_log(name: str, records: Ints, repairs: tuple[str, ...]) -> Log:
     records = records[original]
     records[1:, BROKEN] *= np.diff(original)
     length_ms, moved_uAh = (np.diff(records[:, each], append=records[-1, each]) for each in (TIME_MS, CHARGE_UAH))
-    length_ms[np.append(records[1:, BROKEN] > 0, False) & (length_ms > 1000 * SHORTEST_GAP_S)] = 0
+    # A long break is a gap, unless a monitor chip counted through it.
+    away = np.append(records[1:, BROKEN] > 0, False) & (length_ms > 1000 * SHORTEST_GAP_S)
+    length_ms[away & (moved_uAh == 0)] = 0
+    records[away & (moved_uAh != 0), FIRST_VALUE:] = MISSING
     parts = np.maximum(-(-length_ms // PERIOD_MS), 1)
     check_limit((parts + 1.0).sum(), MAX_ROWS, "rows")
 

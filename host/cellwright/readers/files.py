@@ -30,6 +30,10 @@ def logs_in(member: Member, part: str | None, options: LogOptions, hints: LogOpt
             from cellwright.readers.event_logs import read_event_log
 
             yield read_event_log(member.path, member.name)
+        elif member.kind == "dump":
+            from cellwright.readers.dumps import read_dump_log
+
+            yield read_dump_log(member.path, member.name)
         elif member.kind == "workbook":
             yield _workbook(member, part, options, hints)
         else:

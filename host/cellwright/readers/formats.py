@@ -48,6 +48,8 @@ PLAIN = Format(
         "odometer": "odometer mileage",
         "reported_soc": "reportedsoc bmssoc",
         "charging": "charging",
+        "balancing": "balancing",
+        "monitor_count": "monitorcount",
     },
     positive=None,
     cells=r"(?:cellvoltage|voltagecell|cellv|vcell|cell|voltage|v|u)(\d+)(?:voltage)?",

@@ -77,6 +77,8 @@ QUANTITIES = {
     "odometer": Quantity(DISTANCE, "Odometer / km", (0, 1e7)),
     "reported_soc": Quantity(PERCENT, "Reported SOC / %", (-0.5, 100.5)),
     "charging": Quantity(NUMBER, "Charging / 1"),
+    "balancing": Quantity(NUMBER, "Balancing / 1"),
+    "monitor_count": Quantity(CHARGE, "Monitor Count / Ah"),
     "direction": Quantity({}),
     "date": Quantity({}),
     "cell_voltages": Quantity(VOLTAGE, "Cell Voltage {} / V", _CELL_V),

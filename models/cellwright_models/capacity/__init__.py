@@ -6,7 +6,7 @@ from cellwright_models.arrays import Floats
 from cellwright_models.capacity.cycles import find_cycles, soc_by_cycle
 from cellwright_models.capacity.fitting import Settings, fit, survey
 from cellwright_models.capacity.parameters import MOST_WINDOWS, Parameters
-from cellwright_models.capacity.reference import LARGEST_BIAS, LARGEST_SIGMA, LARGEST_UOHM, run
+from cellwright_models.capacity.reference import LARGEST_BIAS, LARGEST_SIGMA, LARGEST_UOHM, MOST_DECICYCLES, run
 from cellwright_models.estimator import CAPACITY, Column, Estimator, Model, Output, Saved
 from cellwright_models.log import Log
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE
@@ -60,7 +60,7 @@ ESTIMATOR = Estimator(
         Saved(8, "capacity_uAh", "estimate.capacity_uAh", "int32_t", -1, 2**31 - 1),
         Saved(9, "capacity_sigma", "capacity.sigma", "int32_t", 0, LARGEST_SIGMA),
         Saved(10, "resistance_uOhm", "estimate.resistance_uOhm", "int32_t", -1, LARGEST_UOHM),
-        Saved(11, "decicycles", "estimate.decicycles", "int32_t", 0, 2**30),
+        Saved(11, "decicycles", "estimate.decicycles", "int32_t", 0, MOST_DECICYCLES),
         Saved(12, "drawn_uAh", "capacity.drawn_uAh", "int32_t", 0, 2**30),
         Saved(13, "windows_id", "capacity.windows_id", "uint16_t", 0, 2**16 - 1),
         *(

@@ -17,13 +17,18 @@ from cellwright_models.capacity.window_fitting import familiar_mdegC, fit_window
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Model, Training
 from cellwright_models.log import Log
-from cellwright_models.ratings import FULL_SHARE, LEAST_VOLTAGE_SHARE, charge_voltage, deepest_discharge_ah
+from cellwright_models.ratings import (
+    EMPTY_MARGIN,
+    EMPTY_SHARE,
+    FULL_SHARE,
+    LEAST_VOLTAGE_SHARE,
+    charge_voltage,
+    deepest_discharge_ah,
+)
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, is_present, to_samples
 from cellwright_models.settings import Table, validate
 
-EMPTY_SHARE, EMPTY_MARGIN = 2 / 3, 1.02
-"""The empty voltage is this share of the charge voltage, or this far above the cut-off if that is more."""
-LOAD_MARGIN = 1.3
+LOAD_MARGIN, ROOM_MDEGC = 1.3, (15_000, 35_000)
 LEAST_EMPTY_SIGMA, LEAST_DRIFT, USUAL_DRIFT = 0.002, 0.002, 0.005
 REST_BINS, LEAST_REST_POINTS = 20, 5
 REST_SIGMA, REST_VOLTAGE_ERROR, WIDEST_REST_SPAN = 0.005, 0.001, 0.2
@@ -38,7 +43,11 @@ def survey(settings: Settings, training: Training) -> tuple[Ratings, list[list[C
     logs = training.logs
     charge_v = charge_voltage(logs, training.cell)
     rated_uAh = round(1e6 * (training.cell.capacity_ah or deepest_discharge_ah(logs, charge_v)))
-    cutoff_v = training.cell.cutoff_voltage_v or _cutoff_voltage(logs, charge_v)
+    cutoff_v = (
+        training.cell.cutoff_voltage_v
+        or _cutoff_voltage(logs, charge_v)
+        or min([v for _, v in training.cell.ocv[:1]] + [0.72 * charge_v]) * bool(training.cell.ocv)
+    )
     empty_v = max(EMPTY_SHARE * charge_v, EMPTY_MARGIN * cutoff_v)
     if empty_v >= 0.95 * charge_v:
         raise InputError("the recipe's cutoff_voltage_v must be well below its charge voltage.")
@@ -53,7 +62,7 @@ def survey(settings: Settings, training: Training) -> tuple[Ratings, list[list[C
     }
     cell = validate(Ratings, values, "the capacity estimator is for cells of 0.03 to 1,600 Ah")
     cycles = [find_cycles(log, cell) for log in logs]
-    if not any(cycles):
+    if not any(cycles) and not training.cell.ocv:
         raise InputError(
             f"{logs[0].name}: no discharge goes from a full charge at {charge_v:g} V down to {empty_v:.3g} V with "
             f"30 to 130 % of {rated_uAh / 1e6:.4g} Ah, so true capacity is unknown. Add one, or check --capacity-ah."
@@ -83,18 +92,19 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
     windows = tuple(window for window, _ in fitted)
     parameters = Parameters(
         cell=cell,
-        seen=_seen(training.logs, views, cycles, socs, cell),
+        seen=_seen(training.logs, views, cycles, socs, cell) if any(cycles) else _unseen(training.cell.ocv, cell),
         windows=windows,
         windows_id=zlib.crc32("".join(each.model_dump_json() for each in windows).encode()) % 2**16,
         rest_points=_rest_points(training.logs, socs, cell),
     )
     capacities_ah = [each.capacity_ah for cell_cycles in cycles for each in cell_cycles]
     cells = sum(map(bool, cycles))
+    spanned = f", of {min(capacities_ah):.4g} to {max(capacities_ah):.4g} Ah" if cells else ""
     notes = [
-        f"{len(capacities_ah):,} full discharges in {cells} log{'s' * (cells > 1)}, "
-        f"of {min(capacities_ah):.4g} to {max(capacities_ah):.4g} Ah; health is against {cell.rated_uAh / 1e6:.4g} Ah",
-        f"it counts between full, {cell.empty_uV / 1e6:.3g} V"
-        + (" and long rests" if parameters.rest_points else ". Rests are not used, as the logs have too few long ones"),
+        f"{len(capacities_ah):,} full discharges in {cells} log{'s' * (cells != 1)}{spanned}; "
+        f"health is against {cell.rated_uAh / 1e6:.4g} Ah",
+        f"it counts between full and {cell.empty_uV / 1e6:.3g} V"
+        + ", and between long rests" * bool(parameters.rest_points),
         *(f"{log.name}: it has no full discharge" for log, each in zip(training.logs, cycles, strict=True) if not each),
     ]
     if settings.windows and not windows:
@@ -132,11 +142,25 @@ def _seen(
     return Seen(
         coldest_mdegC=coldest,
         hottest_mdegC=hottest,
-        heaviest_uA=round(LOAD_MARGIN * heaviest_uA),
-        light_uA=round(1e6 * np.median(empty_a) / LOAD_MARGIN),
+        heaviest_uA=max(round(LOAD_MARGIN * heaviest_uA), cell.rated_uAh),
+        usual_uA=round(1e6 * np.median(empty_a)),
         empty_soc=round(ONE * np.median(empty_soc)),
         empty_sigma=round(ONE * np.clip(empty_soc.std(), LEAST_EMPTY_SIGMA, 0.25)),
         drift=round(ONE * np.clip(drift, LEAST_DRIFT, 0.25) / 10),
+    )
+
+
+def _unseen(ocv: Sequence[tuple[float, float]], cell: Ratings) -> Seen:
+    """With only a table, it is taken to hold in a room, at up to 1C."""
+    socs, voltages_v = np.array(ocv).T
+    return Seen(
+        coldest_mdegC=ROOM_MDEGC[0],
+        hottest_mdegC=ROOM_MDEGC[1],
+        heaviest_uA=cell.rated_uAh,
+        usual_uA=0,
+        empty_soc=round(ONE * np.interp(cell.empty_uV / 1e6, voltages_v, socs)),
+        empty_sigma=round(ONE * REST_SIGMA),
+        drift=round(ONE * LEAST_DRIFT / 10),
     )
 
 
@@ -152,7 +176,7 @@ def _at_empty(log: Log, cycle: Cycle, soc: Floats, cell: Ratings) -> tuple[float
 
 def _rest_points(logs: Sequence[Log], socs: Sequence[Floats], cell: Ratings) -> tuple[RestPoint, ...]:
     """The rested voltage against SOC, from the end of each rest of half an hour."""
-    found = []
+    found = [np.zeros((0, 2))]
     for log, soc in zip(logs, socs, strict=True):
         resting = (np.abs(log.current_a) <= cell.rated_uAh / 1e6 / REST_PARTS) & np.isfinite(log.voltage_v + soc)
         starts, stops = np.flatnonzero(np.diff(resting, prepend=False, append=False)).reshape(-1, 2).T
@@ -163,8 +187,11 @@ def _rest_points(logs: Sequence[Log], socs: Sequence[Floats], cell: Ratings) -> 
     if len(np.unique(bins[(bins > 1) & (bins < REST_BINS - 1)])) < LEAST_REST_POINTS:
         return ()
     voltage_v, soc = np.array([rests[bins == each].mean(axis=0) for each in np.unique(bins)]).T
-    voltage_v = np.maximum.accumulate(voltage_v) + 1e-6 * np.arange(len(soc))
-    scatter_v = (rests[:, 0] - np.interp(rests[:, 1], soc, voltage_v)).std()
+    return rest_points_on(soc, voltage_v, (rests[:, 0] - np.interp(rests[:, 1], soc, voltage_v)).std())
+
+
+def rest_points_on(soc: Floats, voltage_v: Floats, scatter_v: float) -> tuple[RestPoint, ...]:
+    voltage_v = np.maximum.accumulate(voltage_v) + 2e-6 * np.arange(len(soc))
     sigma = REST_SIGMA + np.hypot(scatter_v, REST_VOLTAGE_ERROR * voltage_v[1:]) * np.diff(soc) / np.diff(voltage_v)
     sigma = np.minimum(np.where(np.diff(soc) > WIDEST_REST_SPAN, 1, sigma), 0.25)
     return tuple(

@@ -47,8 +47,8 @@ class Seen(Table):
     coldest_mdegC: Reading
     hottest_mdegC: Reading
     heaviest_uA: Reading
-    light_uA: Reading
-    """Under a lighter load than this, the SOC at the empty voltage is less sure."""
+    usual_uA: Reading
+    """Under a load that differs from this by a quarter, the SOC at the empty voltage is less sure."""
     empty_soc: Share
     empty_sigma: Sigma
     drift: Sigma

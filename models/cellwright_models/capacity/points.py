@@ -23,7 +23,7 @@ from cellwright_models.capacity.view import (
 FULL_DWELL_MS, REST_MS, OLDEST_MS = 60_000, 1_800_000, 2**30
 REST_PARTS, TAIL_PARTS = 50, 12
 """A current under the rated capacity over these is a rest, or the tail of a charge."""
-FULL_SIGMA, LIGHT_SIGMA = ONE // 1000, ONE // 50
+FULL_SIGMA, UNUSUAL_SIGMA = ONE // 1000, ONE // 50
 LEAST_SPAN = 2 * ONE // 5
 DRIFT_BITS = 14
 """An unknown offset makes a count less sure by a share for each 2 to this power milliseconds: C/300."""
@@ -102,7 +102,9 @@ def _count(limits: Any, curve: Ints, view: Ints) -> Ints:
         if full and resting:
             (anchor, since_ms), held = _settle(limits, anchor, since_ms, point, readings[row]), none
         elif emptied and familiar and -limits.heaviest_uA <= now[CURRENT_UA] < -rest_uA:
-            sigma = limits.empty_sigma + (LIGHT_SIGMA if -now[LOAD_UA] < limits.light_uA else 0)
+            sigma = limits.empty_sigma + (
+                UNUSUAL_SIGMA if abs(now[LOAD_UA] + limits.usual_uA) > limits.usual_uA >> 2 else 0
+            )
             empty = Point(charge_at(before, now, limits.empty_uV), limits.empty_soc, sigma)
             anchor, since_ms = _settle(limits, anchor, since_ms, empty, readings[row])
     return readings

@@ -44,7 +44,7 @@ UNFAMILIAR, FROM_WINDOW, FROM_COUNT = (flag.value for flag in Flag)
 LARGEST_STEP, LARGEST_SIGMA, LARGEST_BIAS = ONE // 20, ONE // 4, ONE // 8
 SENSOR_SHARE, UNFAMILIAR_SHARE = ONE // 100, ONE // 4
 """What the current sensor's gain, and conditions unlike those of training, add to the bound."""
-FRESH_DECICYCLES = 12
+FRESH_DECICYCLES, MOST_DECICYCLES = 12, 10**6
 LONGEST_STEP_MS, LARGEST_UOHM = 30_000, 2**30
 
 
@@ -109,7 +109,7 @@ def _follow(limits: Any, view: Ints, windows: Ints, counts: Ints) -> Ints:
             tenth_uAh = ((share or ONE) * limits.rated_uAh >> 16) // 10
             drawn_uAh += _clip(before[CHARGE_UAH] - now[CHARGE_UAH], 0, tenth_uAh)
             if drawn_uAh >= tenth_uAh:
-                drawn_uAh, decicycles = drawn_uAh - tenth_uAh, min(decicycles + 1, 2**30)
+                drawn_uAh, decicycles = drawn_uAh - tenth_uAh, min(decicycles + 1, MOST_DECICYCLES)
                 sigma, fresh = min(sigma + limits.drift, LARGEST_SIGMA), np.maximum(fresh - 1, 0)
 
         number, reading, doubt = windows[row]

@@ -9,17 +9,22 @@ from cellwright_models.samples import CURRENT, READING_LIMIT, Samples
 
 # A trapezoid is (uA + uA) * ms, in half nanocoulombs.
 FRACTIONS_PER_UAH = 2 * 3_600_000
+EXTRA_FRACTIONS, REPLACED = "counter.extra", "counter.replaced"
+"""Among the estimates, from a pack: charge to add, and whether that stands in for the trapezoid."""
 
 
 @compiled
-def count(current_uA: Ints, interval_ms: Ints, clock_flags: Ints, longest_gap_ms: int) -> Ints:
+def count(current_uA: Ints, interval_ms: Ints, restarts: Ints, extra: Ints, longest_gap_ms: int) -> Ints:
     charge_uAh = np.empty_like(current_uA)
     total_uAh = fraction = 0
     anchored, anchor_uA, since_anchor_ms = False, 0, 0
     for i, current in enumerate(current_uA):
         # The anchor is the last known current. Missing readings are bridged, up to the longest gap.
         since_anchor_ms += interval_ms[i]
-        if clock_flags[i] or since_anchor_ms > longest_gap_ms:
+        if extra[i]:
+            whole, fraction = divmod(fraction + extra[i], FRACTIONS_PER_UAH)
+            total_uAh += whole
+        if restarts[i] or since_anchor_ms > longest_gap_ms:
             anchored = False
         if abs(current) <= READING_LIMIT:
             if anchored:
@@ -34,7 +39,8 @@ def run(model: Model[clock.Parameters], samples: Samples, earlier: Estimates) ->
     charge_uAh = count(
         samples.readings[CURRENT.name],
         clock.intervals_ms(samples),
-        earlier["clock_flags"][:, 0],
+        earlier["clock_flags"][:, 0] | earlier.get(REPLACED, 0),
+        earlier.get(EXTRA_FRACTIONS, np.zeros(len(samples), np.int64)),
         model.parameters.longest_gap_ms,
     )
     return {"charge_uAh": charge_uAh[:, None]}

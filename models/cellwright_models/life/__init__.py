@@ -1,5 +1,6 @@
 """Cycles left until the capacity is down to the end of life, with an interval."""
 
+from cellwright_models.capacity.reference import MOST_DECICYCLES
 from cellwright_models.estimator import Column, Estimator, Output, Saved
 from cellwright_models.life.fitting import Settings, fit
 from cellwright_models.life.reference import LONGEST, Parameters, run
@@ -23,7 +24,7 @@ ESTIMATOR = Estimator(
     saved=(
         Saved(17, "floor_uAh", "life.floor_uAh", "int32_t", 0, 2**31 - 1),
         Saved(18, "unseen_cycles", "life.unseen_cycles", "int32_t", 0, LONGEST),
-        Saved(19, "read_at_decicycles", "life.read_at", "int32_t", 0, 2**30),
+        Saved(19, "read_at_decicycles", "life.read_at", "int32_t", 0, MOST_DECICYCLES),
     ),
     follows_changes=True,
 )

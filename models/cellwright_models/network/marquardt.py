@@ -32,7 +32,7 @@ def parameter_count(inputs: int) -> int:
 
 
 @functools.cache
-def _places(count: int) -> list[tuple[Ints, Ints]]:
+def places(count: int) -> list[tuple[Ints, Ints]]:
     """Where each layer's weights and bias lie in a flat vector of that many parameters."""
     widths = ((count - parameter_count(0)) // HIDDEN[0], *HIDDEN, 1)
     shapes = [(rows, columns) for columns, rows in itertools.pairwise(widths)]
@@ -44,7 +44,7 @@ def _places(count: int) -> list[tuple[Ints, Ints]]:
 def to_layers(parameters: Floats) -> list[Linear]:
     return [
         Linear(parameters[weights], parameters[bias], "TANH" if number < len(HIDDEN) else None)
-        for number, (weights, bias) in enumerate(_places(len(parameters)))
+        for number, (weights, bias) in enumerate(places(len(parameters)))
     ]
 
 
@@ -66,7 +66,7 @@ def linearise(parameters: Floats, inputs: Floats) -> tuple[Floats, Floats]:
     values = _activations(parameters, inputs)
     jacobian = np.empty((len(parameters), len(inputs)))
     slope = np.ones((1, len(inputs)))
-    for (weights, bias), below in zip(_places(len(parameters))[::-1], values[-2::-1], strict=True):
+    for (weights, bias), below in zip(places(len(parameters))[::-1], values[-2::-1], strict=True):
         jacobian[weights] = slope[:, None] * below
         jacobian[bias] = slope
         slope = parameters[weights].T @ slope * (1 - below**2)
@@ -97,7 +97,7 @@ def round_weights(problem: Problem, parameters: Floats, by_row: bool) -> Floats:
     """Put the weights on their int8 grid one by one, the most sensitive first, refitting all the rest after each."""
     parameters = parameters.copy()
     step, free = np.zeros(len(parameters)), np.ones(len(parameters), bool)
-    for weights, _ in _places(len(parameters)):
+    for weights, _ in places(len(parameters)):
         step[weights] = weight_steps(parameters[weights], by_row)
     # The largest weights define the grid, so they must stay at its ends.
     largest = (step > 0) & (np.abs(parameters) > 126.9 * step)

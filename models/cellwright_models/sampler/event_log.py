@@ -60,14 +60,16 @@ def _records(samples: Samples, estimates: Estimates) -> Ints:
     flags, interval_ms = estimates["clock_flags"][:, 0], clock.intervals_ms(samples)
     away_ms = np.where(flags == clock.Flag.GAP, interval_ms, 1000 * clock.away_s(samples, flags))
     passed_ms = np.select(
-        [flags == clock.Flag.FIRST, flags == 0, away_ms > 0], [0, interval_ms, away_ms], UNKNOWN_BREAK_MS
+        [np.arange(len(flags)) == 0, flags == 0, away_ms > 0], [0, interval_ms, away_ms], UNKNOWN_BREAK_MS
     )
     present = is_present(np.column_stack([samples.readings[each.name] for each in CHANNELS]))
     time_ms, values = np.cumsum(passed_ms), np.where(present, estimates["event_value"], MISSING)
     eventful = (flags != 0) | estimates["event_kind"].any(axis=1)
     # The last sample before a break, and the last of all, close the count.
     closing = np.append(flags[1:] != 0, True) & (time_ms > np.maximum.accumulate(time_ms * eventful))
-    return np.column_stack([flags != 0, time_ms, estimates["charge_uAh"], values])[eventful | closing]
+    return np.column_stack([flags != 0, time_ms, estimates["charge_uAh"] - estimates["charge_uAh"][0], values])[
+        eventful | closing
+    ]
 
 
 def _sealed(body: bytes) -> bytes:
@@ -107,7 +109,7 @@ def _parse(body: Bytes) -> tuple[Ints, int]:
         head, place = get_varint(body, place)
         passed_ms, place = get_varint(body, place)
         moved_uAh, place = get_varint(body, place)
-        if not 0 <= head < 2 * BREAK or not 0 <= passed_ms < 2**40 or (moved_uAh and (head & BREAK or not passed_ms)):
+        if not 0 <= head < 2 * BREAK or not 0 <= passed_ms < 2**40 or (moved_uAh and not passed_ms):
             return records[:0], 0
         record[:FIRST_VALUE] = (head // BREAK, record[TIME_MS] + passed_ms, record[CHARGE_UAH] + moved_uAh)
         for channel in range(3):

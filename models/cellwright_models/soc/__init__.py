@@ -53,7 +53,7 @@ ESTIMATOR = Estimator(
             (Column("Current Offset / A", 10**6),),
             "What the sensor reads at no current.",
         ),
-        Output("soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0."),
+        Output("soc_flags", "uint16_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0."),
     ),
     needs=("clock", "counter"),
     saved=(

@@ -16,6 +16,7 @@ from cellwright_models.soc.runs import Run, Trial, rmse_points, trial_figure
 from cellwright_models.soc.tuning import weighed
 
 Baseline = Callable[[Run], Floats]
+REST_RATE, REST_S = 0.02, 600
 # Sigmas: of the voltage, of the branches' currents, and of the offset.
 EKF_NOISES = ((0.01, 0.03, 0.1, 0.3, 1.0), (0.001, 0.01, 0.03, 0.1), (0.002, 0.006, 0.02))
 
@@ -54,15 +55,30 @@ def fit_ffbpn(runs: Sequence[Run], random: np.random.Generator) -> dict[str, Any
 
 
 def baselines_of(stored: Mapping[str, Any], capacity_ah: float) -> dict[str, Baseline]:
-    circuit, network = Circuit(**{name: np.array(each) for name, each in stored["circuit"].items()}), stored["ffbpn"]
+    circuit, network = Circuit.from_dict(stored["circuit"]), stored["ffbpn"]
 
     def counter(run: Run) -> Floats:
         """It is given the true start, which no other gauge here gets."""
         first = np.argmax((run.soc > 0) & (run.soc < 1))  # The truth is clipped at its ends.
         return np.clip(run.soc[first] + (run.log.charge_ah - run.log.charge_ah[first]) / capacity_ah, 0, 1)
 
+    def rested(run: Run) -> Floats:
+        """It reads the rested voltage at its start, allowing for the load, and after every ten minutes of rest."""
+        log, rows = run.log, np.arange(len(run.soc))
+        rate = np.nan_to_num(log.current_a) / capacity_ah
+        level_v = log.voltage_v - rate * circuit.resistances[0].mean(axis=0)[-1] + circuit.hysteresis_v
+        rest_s = log.time_s - log.time_s[np.maximum.accumulate(rows * (np.abs(rate) > REST_RATE))]
+        readable = np.isfinite(level_v)
+        last = np.maximum.accumulate(np.where(readable & (rest_s >= REST_S), rows, np.argmax(readable)))
+        return np.clip(
+            np.interp(level_v[last], circuit.ocv_v, circuit.socs) + (log.charge_ah - log.charge_ah[last]) / capacity_ah,
+            0,
+            1,
+        )
+
     return {
         "counter": counter,
+        "rested": rested,
         "ekf": lambda run: run_ekf(circuit, stored["ekf_noise"], run.log, capacity_ah),
         "ffbpn": lambda run: np.clip(
             marquardt.predict(np.array(network["parameters"]), _normalised(_readings(run.log), network)), 0, 1

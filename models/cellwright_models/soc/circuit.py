@@ -1,9 +1,9 @@
 """An equivalent circuit, fitted by least squares. It makes up the rests and steady loads that drive cycles lack, and
 its extended Kalman filter is the baseline that the gauge is scored beside."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Circuit:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: values.round(6).tolist() for name, values in asdict(self).items()}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**{name: np.array(each) for name, each in stored.items()})
 
     def voltage_v(
         self, interval_s: Floats, rate: Floats, soc: Floats, degc: Floats, gain: float, side: float
@@ -70,6 +74,15 @@ def _shares(values: Floats, knots: Floats) -> Floats:
 
 def _intervals_s(log: Log) -> Floats:
     return np.diff(log.time_s, prepend=log.time_s[0])
+
+
+def branch_currents(log: Log, capacity_ah: float) -> Floats:
+    """As (rows, branches). The cell is taken to have rested in each gap."""
+    interval_s, rate = _intervals_s(log), np.nan_to_num(log.current_a) / capacity_ah
+    parts = zip(
+        np.split(interval_s * ~np.isin(np.arange(len(log)), log.gaps), log.gaps), np.split(rate, log.gaps), strict=True
+    )
+    return np.concatenate([_filtered(*part, 0.0)[:, :-1] for part in parts])
 
 
 def fit_circuit(runs: Sequence[Run], capacity_ah: float, random: np.random.Generator) -> Circuit:

@@ -11,6 +11,7 @@ from cellwright_models.log import Log
 from cellwright_models.samples import MISSING
 from cellwright_models.soc import observer
 from cellwright_models.soc.circuit import Circuit
+from cellwright_models.soc.imagined import PERIOD_S, Prior, imagine
 from cellwright_models.soc.parameters import CellLimits, as_tuple
 from cellwright_models.soc.runs import Run
 
@@ -20,9 +21,9 @@ FROM_THE_TOP_SHARE = 0.25
 NEAR_FULL, RESTED_SHARE, REST_S, RESTING_RATE = 0.995, 0.5, (1, 90), 0.002
 LENGTHS_S = (1500, 12_000)
 PERIODS_S = (1,) * 12 + (2, 5, 10, 30, 60)
-# Sigmas of the sensors' errors. Offsets of the current are rates: half of the episodes get each.
-VOLTAGE_V, OFFSET_RATES, GAIN, TEMPERATURE_DEGC = 0.003, (0.004, 0.02), 0.005, 2.5
-NO_TEMPERATURE_SHARE = 0.05
+# Sigmas of the sensors' errors. Offsets are shares of the one allowed for: half of the episodes get each.
+VOLTAGE_V, OFFSETS, NOISE_RATE, GAIN, TEMPERATURE_DEGC = 0.003, (0.235, 1.18), 0.004, 0.005, 2.5
+NO_TEMPERATURE_SHARE, OPTIONAL_TEMPERATURE_SHARE = 0.05, 0.25
 # The surroundings warm and cool too, and some thermometers are coarse.
 DRIFTS_DEGC_AN_HOUR, COARSE_SHARE, COARSE_STEPS_DEGC = (0, 0, 1, 4), 0.2, (0.25, 0.5, 1)
 # Sigmas of how far a made-up cell is from the fitted circuit: its rested voltage, and the logarithm of its resistance.
@@ -41,22 +42,41 @@ class Episode:
     hours: Floats
 
 
+@dataclass(frozen=True)
+class Lack:
+    """A share of the episodes goes to simulated cells in this range of temperatures."""
+
+    share: float
+    degc: tuple[float, float]
+
+
 def draw_episodes(
-    runs: Sequence[Run], circuit: Circuit, cell: CellLimits, count: int, random: np.random.Generator
+    runs: Sequence[Run],
+    prior: Prior,
+    lacks: Sequence[Lack],
+    cell: CellLimits,
+    offset_rate: float,
+    count: int,
+    random: np.random.Generator,
 ) -> list[Episode]:
+    circuit = prior.circuit
     pieces = [piece for run in runs for piece in _unbroken(run)]
     lengths_s = np.array([np.ptp(piece.log.time_s) for piece in pieces])
-    rested_v = np.concatenate([_rested_full_v(piece, cell.capacity_uAh / 1e6) for piece in pieces])
+    rested_v = np.concatenate([[], *(_rested_full_v(piece, prior.capacity_ah) for piece in pieces)])
     episodes = []
     for _ in range(count):
-        if random.random() < MADE_UP_SHARE:
+        kind = int(np.searchsorted(np.cumsum([each.share for each in lacks]), random.random())) if lacks else 0
+        if kind < len(lacks):
+            run = imagine(prior, random.uniform(*lacks[kind].degc), random.choice(LENGTHS_S), random)
+            run = run.rows(slice(None, None, max(1, round(random.choice(PERIODS_S) / PERIOD_S))))
+        elif random.random() < MADE_UP_SHARE:
             run = _made_up(circuit, cell, random)
         else:
             run = _cut(pieces[random.choice(len(pieces), p=lengths_s / lengths_s.sum())], random)
             run = _varied(run, circuit, random)
             if len(rested_v) and len(run.soc) > 1 and run.soc[0] >= NEAR_FULL and random.random() < RESTED_SHARE:
                 run = _after_a_rest(run, random.choice(rested_v), random)
-        episodes.append(_observed(run, cell, random))
+        episodes.append(_observed(run, cell, offset_rate, random))
     return [each for each in episodes if len(each.frames)]
 
 
@@ -126,8 +146,8 @@ def _made_up(circuit: Circuit, cell: CellLimits, random: np.random.Generator) ->
     return Run(log, soc).rows(slice(max(1, int(np.argmax(beyond)) if beyond.any() else len(soc))))
 
 
-def _sensed_degc(log: Log, random: np.random.Generator) -> Floats:
-    if random.random() < NO_TEMPERATURE_SHARE:
+def _sensed_degc(log: Log, cell: CellLimits, random: np.random.Generator) -> Floats:
+    if random.random() < (NO_TEMPERATURE_SHARE if cell.needs_temperature else OPTIONAL_TEMPERATURE_SHARE):
         return np.full(len(log), np.nan)
     drift_degc = random.normal(0, random.choice(DRIFTS_DEGC_AN_HOUR)) * (log.time_s - log.time_s[0]) / 3600
     degc = log.temperature_degc + random.normal(0, TEMPERATURE_DEGC) + np.clip(drift_degc, -10, 10)
@@ -137,15 +157,15 @@ def _sensed_degc(log: Log, random: np.random.Generator) -> Floats:
     return degc
 
 
-def _observed(run: Run, cell: CellLimits, random: np.random.Generator) -> Episode:
+def _observed(run: Run, cell: CellLimits, allowed_rate: float, random: np.random.Generator) -> Episode:
     log, capacity_ah, rows = run.log, cell.capacity_uAh / 1e6, len(run.soc)
-    offset_rate, gain_error = random.normal(0, random.choice(OFFSET_RATES)), random.normal(0, GAIN)
+    offset_rate, gain_error = random.normal(0, allowed_rate * random.choice(OFFSETS)), random.normal(0, GAIN)
     noise = random.choice([0, 0, 1])
     voltage_v = log.voltage_v + random.normal(0, VOLTAGE_V) + noise * random.normal(0, VOLTAGE_V / 2, rows)
     current_a = log.current_a * (1 + gain_error) + capacity_ah * (
-        offset_rate + noise * random.normal(0, OFFSET_RATES[0], rows)
+        offset_rate + noise * random.normal(0, NOISE_RATE, rows)
     )
-    degc = _sensed_degc(log, random)
+    degc = _sensed_degc(log, cell, random)
     readings = (
         np.nan_to_num(np.rint(each), nan=MISSING).astype(np.int64)
         for each in (1e6 * voltage_v, 1e6 * current_a, 1e3 * degc)

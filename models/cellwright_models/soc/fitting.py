@@ -1,13 +1,14 @@
-"""Fits the SOC gauge twice: without the held-out runs, to tune and score it, and then on all of them."""
+"""Fits the SOC gauge: to the logs where they are enough, and to simulated cells where they are not."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cellwright_models import clock
+from cellwright_models.capacity.fitting import rest_points_on
 from cellwright_models.errors import missing_extra
 from cellwright_models.estimator import Model, Training
 from cellwright_models.input_scaling import InputScaling, normalise
@@ -16,55 +17,137 @@ from cellwright_models.network.layers import step_graph
 from cellwright_models.network.quantizer import quantize
 from cellwright_models.soc import observer
 from cellwright_models.soc.baselines import baselines_of, fit_ffbpn, score_baseline, tune_ekf
-from cellwright_models.soc.circuit import Circuit, fit_circuit
-from cellwright_models.soc.episodes import draw_episodes
-from cellwright_models.soc.parameters import NETWORK, CellLimits, Parameters
+from cellwright_models.soc.circuit import fit_circuit
+from cellwright_models.soc.coverage import ROOM_DEGC, Coverage
+from cellwright_models.soc.episodes import Episode, Lack, draw_episodes
+from cellwright_models.soc.imagined import COLDEST_DEGC, HOTTEST_DEGC, Prior, imagine
+from cellwright_models.soc.parameters import NETWORK, CellLimits, Parameters, Tuning
 from cellwright_models.soc.runs import Run, trials
-from cellwright_models.soc.survey import Settings, survey
+from cellwright_models.soc.sparse import FITTED_CURVE_DOUBT, MEASURED_DOUBT, sparse_prior
+from cellwright_models.soc.survey import Settings, Survey, survey
 from cellwright_models.soc.tuning import FIRST_GUESS, tune
 
-OFFSET_RATE = 0.017
-"""The current offset that training validates under: 50 mA for a 2.9 Ah cell."""
 STEPS_AN_EPISODE = 2
 MOST_EPISODES = 10_000
 MOST_HELD_OUT_ROWS = 100_000
+MOST_EKF_RUNS, REST_POINTS = 8, 26
+SIMULATED_GAIN = 5
+"""A real cell is less like the simulated ones than they are like each other, so its bound needs at least this."""
 CALIBRATION_ROWS = 100_000
 LARGEST_INPUT = 32_767
+LACKING_SHARE, NEAR_SHARE, SIMULATED_RUNS = 0.2, 0.35, 75
 
 
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
     found, random = survey(settings, training), np.random.default_rng(training.seed)
-    capacity_ah = found.cell.capacity_uAh / 1e6
-    conditions = trials(float(f"{OFFSET_RATE * capacity_ah:.2g}"))
-    held_out = _some(found.held_out)
     with threadpool_limits(limits=1):
-        circuit = fit_circuit(found.fitted, capacity_ah, random)
-        trial_model = _fit_observer(found.fitted, circuit, found.cell, settings, random, training, "Training, 1 of 2")
-        training.progress("Tuning the filter on the held-out runs")
-        tuning, validation = tune(trial_model, clock.fit(clock.Settings(), training), held_out, conditions)
-        training.progress("Tuning the baselines")
-        noise = tune_ekf(circuit, capacity_ah, held_out, conditions)
+        fitter = _Fitter(settings, training, found, random)
+        return fitter.from_logs() if found.held_out else fitter.from_little()
 
-        def stored_baselines(runs: Sequence[Run], fitted: Circuit) -> dict[str, Any]:
-            return {"circuit": fitted.to_dict(), "ekf_noise": noise, "ffbpn": fit_ffbpn(runs, random)}
 
-        for name, baseline in baselines_of(stored_baselines(found.fitted, circuit), capacity_ah).items():
-            for key, trial in conditions.items():
-                runs = trial.apply(held_out)
-                validation[key][name] = score_baseline(baseline, trial, runs)
+@dataclass(frozen=True)
+class _Fitter:
+    settings: Settings
+    training: Training
+    found: Survey
+    random: np.random.Generator
 
+    def from_logs(self) -> Model[Parameters]:
+        """Twice: without the held-out runs, to tune and score it, and then on all of them."""
+        found, held_out, lacks = self.found, _some(self.found.held_out), _lacks(self.found.coverage)
+        prior = self._prior(found.fitted)
+        trial_model = self._observer(found.fitted, prior, lacks, "Training, 1 of 2")
+        tuning, noise, scores = self._validate(trial_model, prior, found.fitted, held_out)
         every = found.fitted + found.held_out
-        circuit = fit_circuit(every, capacity_ah, random)
-        model = _fit_observer(every, circuit, found.cell, settings, random, training, "Training, 2 of 2")
-        baselines = stored_baselines(every, circuit)
-    scores = {
-        "notes": found.notes,
-        "held_out": list(dict.fromkeys(run.log.name for run in held_out)),
-        "trials": {key: {"title": trial.title, **known_only(validation[key])} for key, trial in conditions.items()},
-    }
-    return replace(
-        model, parameters=model.parameters.model_copy(update={"tuning": tuning}), scores=scores, baselines=baselines
-    )
+        prior = self._prior(every)
+        model = _tuned(self._observer(every, prior, lacks, "Training, 2 of 2"), tuning)
+        scores |= {"notes": found.notes, "held_out": list(dict.fromkeys(run.log.name for run in held_out))}
+        return replace(model, scores=scores, baselines=self._baselines(every, prior, noise))
+
+    def from_little(self) -> Model[Parameters]:
+        """On simulated cells alone, which the logs or the table shape. Other simulated cells tune it."""
+        found, random = self.found, self.random
+        prior, source = sparse_prior(self.training.logs, found.fitted, self.training.cell, found.ratings, random)
+        near = Lack(NEAR_SHARE, (prior.degc - 12, prior.degc + 12))
+        model = self._observer([], prior, [near, Lack(1, (COLDEST_DEGC, HOTTEST_DEGC))], "Training")
+        simulated = (
+            imagine(prior, degc, 9000, random) for degc in np.linspace(COLDEST_DEGC, HOTTEST_DEGC, SIMULATED_RUNS)
+        )
+        runs = [run for run in simulated if np.ptp(run.log.time_s) > 1000]
+        tuning, noise, scores = self._validate(model, prior, runs[::3], [*runs[1::3], *runs[2::3]])
+        notes = [*found.notes, f"there is little data, so it learned from simulated cells: {source}"]
+        scores |= {"notes": notes, "held_out": []}
+        chosen = {}
+        if (ageing := self.training.earlier.get("capacity")) and not ageing.parameters.rest_points:
+            circuit = prior.circuit
+            socs = np.linspace(circuit.socs[0], circuit.socs[-1], REST_POINTS)
+            scatter_v = np.hypot(circuit.hysteresis_v[0], prior.voltage_doubt * prior.charge_v)
+            points = rest_points_on(socs, np.interp(socs, circuit.socs, circuit.ocv_v), scatter_v)
+            chosen["capacity"] = ageing.parameters.model_copy(update={"rest_points": points})
+            notes.append("capacity is also counted between long rests, by that voltage")
+        return replace(
+            _tuned(model, tuning), scores=scores, baselines=self._baselines(runs[::3], prior, noise), chosen=chosen
+        )
+
+    def _prior(self, runs: Sequence[Run]) -> Prior:
+        circuit = fit_circuit(runs, self.found.ratings[0], self.random)
+        return Prior(
+            circuit, *self.found.ratings, float(circuit.temperatures_degc[0]), MEASURED_DOUBT, FITTED_CURVE_DOUBT
+        )
+
+    def _baselines(self, runs: Sequence[Run], prior: Prior, noise: list[float]) -> dict[str, Any]:
+        return {"circuit": prior.circuit.to_dict(), "ekf_noise": noise, "ffbpn": fit_ffbpn(runs, self.random)}
+
+    def _validate(
+        self, model: Model[Parameters], prior: Prior, fitted: Sequence[Run], held_out: Sequence[Run]
+    ) -> tuple[Tuning, list[float], dict[str, Any]]:
+        """The filter's constants, the EKF's, and the scores of both."""
+        conditions = trials(float(f"{self.settings.offset_rate * prior.capacity_ah:.2g}"))
+        least_gain = 0 if self.found.held_out else SIMULATED_GAIN
+        self.training.progress("Tuning the filter on the held-out runs")
+        tuning, validation = tune(
+            model,
+            clock.fit(clock.Settings(), self.training),
+            held_out,
+            conditions,
+            self.settings.offset_rate,
+            least_gain,
+        )
+        self.training.progress("Tuning the baselines")
+        noise = tune_ekf(prior.circuit, prior.capacity_ah, held_out[:: len(held_out) // MOST_EKF_RUNS + 1], conditions)
+        for name, baseline in baselines_of(self._baselines(fitted, prior, noise), prior.capacity_ah).items():
+            for key, trial in conditions.items():
+                validation[key][name] = score_baseline(baseline, trial, trial.apply(held_out))
+        return (
+            tuning,
+            noise,
+            {
+                "trials": {
+                    key: {"title": trial.title, **known_only(validation[key])} for key, trial in conditions.items()
+                }
+            },
+        )
+
+    def _observer(self, runs: Sequence[Run], prior: Prior, lacks: Sequence[Lack], stage: str) -> Model[Parameters]:
+        steps, progress = self.settings.steps, self.training.progress
+        progress(f"{stage}: drawing episodes")
+        count = min(steps // (STEPS_AN_EPISODE if runs else 1), MOST_EPISODES)
+        episodes = draw_episodes(runs, prior, lacks, self.found.cell, self.settings.offset_rate, count, self.random)
+        return _fit_observer(
+            episodes, self.found.cell, self.settings, self.random, lambda share: progress(f"{stage}: {share:.0%}")
+        )
+
+
+def _lacks(coverage: Coverage) -> list[Lack]:
+    coldest, hottest = coverage.degc or (ROOM_DEGC, ROOM_DEGC)
+    lacks = [] if coverage.varying else [Lack(LACKING_SHARE, (coldest, hottest))]
+    if coverage.degc and coldest > COLDEST_DEGC + 10:
+        lacks.append(Lack(LACKING_SHARE, (COLDEST_DEGC, coldest - 5)))
+    return lacks
+
+
+def _tuned(model: Model[Parameters], tuning: Tuning) -> Model[Parameters]:
+    return replace(model, parameters=model.parameters.model_copy(update={"tuning": tuning}))
 
 
 def known_only(figures: dict[str, float]) -> dict[str, float | None]:
@@ -79,19 +162,15 @@ def _some(runs: list[Run]) -> list[Run]:
 
 
 def _fit_observer(
-    runs: Sequence[Run],
-    circuit: Circuit,
+    episodes: Sequence[Episode],
     cell: CellLimits,
     settings: Settings,
     random: np.random.Generator,
-    training: Training,
-    stage: str,
+    progress: Callable[[float], None],
 ) -> Model[Parameters]:
     with missing_extra("training the soc recipe"):
         from cellwright_models.soc.learning import learn
 
-    training.progress(f"{stage}: drawing episodes")
-    episodes = draw_episodes(runs, circuit, cell, min(settings.steps // STEPS_AN_EPISODE, MOST_EPISODES), random)
     features = np.concatenate([each.frames[:, observer.FIRST_FEATURE :] for each in episodes])
     temperatures = features[features[:, observer.HAS_TEMPERATURE] > 0, observer.TEMPERATURE]
     scalings = [InputScaling.spanning(column, LARGEST_INPUT) for column in features.T]
@@ -102,7 +181,7 @@ def _fit_observer(
         for each in episodes
     ]
 
-    layers = learn(episodes, inputs, settings.steps, random, lambda share: training.progress(f"{stage}: {share:.0%}"))
+    layers = learn(episodes, inputs, settings.steps, settings.offset_rate, random, progress)
     rows = np.concatenate(inputs)[:: len(features) // CALIBRATION_ROWS + 1]
     layers, factors = balance(layers, rows)
     network = quantize(step_graph(layers), (rows * factors)[:, None], "16x8", 1 / LARGEST_INPUT)

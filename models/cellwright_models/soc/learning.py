@@ -18,7 +18,6 @@ from cellwright_models.soc import observer
 from cellwright_models.soc.episodes import Episode
 
 HIDDEN = (32, 16)
-OFFSET_SIGMA = 0.017
 BATCH_EPISODES, BATCHES_A_STEP = 12, 2
 LEARNING_RATE, WEIGHT_DECAY = 0.02, 0.01
 OWN_ERROR_WEIGHT, SIGMA_WEIGHT = 0.3, 0.2
@@ -29,6 +28,7 @@ def learn(
     episodes: Sequence[Episode],
     inputs: Sequence[Floats],
     steps: int,
+    offset_rate: float,
     random: np.random.Generator,
     progress: Callable[[float], None],
 ) -> list[Linear]:
@@ -48,7 +48,7 @@ def learn(
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # The result then does not depend on the number of cores, and it is no slower.
     try:
-        linears = _train(batches, steps, random, progress)
+        linears = _train(batches, steps, offset_rate, random, progress)
     finally:
         torch.set_num_threads(threads)
 
@@ -74,7 +74,11 @@ def _batch(episodes: Sequence[Episode], inputs: Sequence[Floats]) -> list[Any]:
 
 
 def _train(
-    batches: Sequence[Any], steps: int, random: np.random.Generator, progress: Callable[[float], None]
+    batches: Sequence[Any],
+    steps: int,
+    offset_rate: float,
+    random: np.random.Generator,
+    progress: Callable[[float], None],
 ) -> list[Any]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(int(random.integers(2**31)))
@@ -86,7 +90,7 @@ def _train(
         optimiser.zero_grad()
         for index in random.integers(len(batches), size=BATCHES_A_STEP):
             inputs, *truth = batches[index]
-            _loss(network(inputs), *truth).backward()
+            _loss(network(inputs), *truth, offset_rate=offset_rate).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 3)
         optimiser.step()
         schedule.step()
@@ -95,7 +99,7 @@ def _train(
     return linears
 
 
-def _loss(outputs: Any, soc: Any, counted: Any, hours: Any, length: Any) -> Any:
+def _loss(outputs: Any, soc: Any, counted: Any, hours: Any, length: Any, *, offset_rate: float) -> Any:
     """The outputs mean what they do on the chip. Padding has no length, and so no weight."""
     measured, log2_variance = 0.5 + outputs[..., 0] / 4, 4 * outputs[..., 1] - 8
     sigma, lasting = (2 ** (2 * outputs[..., 2:] - 6).clamp(-12, 1)).unbind(-1)
@@ -107,7 +111,7 @@ def _loss(outputs: Any, soc: Any, counted: Any, hours: Any, length: Any) -> Any:
     w, wt, wtt, wy, wty = torch.stack([weight, weight * t, weight * t * t, weight * level, weight * t * level]).cumsum(
         2
     )
-    wtt = wtt + OFFSET_SIGMA**-2
+    wtt = wtt + offset_rate**-2
     fused = counted + ((wtt * wy - wt * wty + (w * wty - wt * wy) * t) / (w * wtt - wt * wt)).float()
 
     share = length / length.sum(1, keepdim=True)

@@ -21,7 +21,7 @@ VARIANCE_FLOOR = 4096
 STUCK_VOLTAGE, STUCK_CURRENT = 128, 3
 
 # Columns of the table of frames. The features follow them.
-ROW, LENGTH_MS, AGE_MS, VOLTAGE_FAST, VOLTAGE_MEAN, CURRENT_FAST, CURRENT_MEAN, STUCK, FIRST_FEATURE = range(9)
+ROW, LENGTH_MS, AGE_MS, VOLTAGE_FAST, VOLTAGE_MEAN, CURRENT_FAST, CURRENT_MEAN, STUCK, RISEN, FIRST_FEATURE = range(10)
 TEMPERATURE, HAS_TEMPERATURE = 11, 12
 
 
@@ -65,6 +65,9 @@ def observe(cell: Any, interval_ms: Ints, breaks: Ints, voltage_uV: Ints, curren
             continue
 
         frame_v, frame_i = _quotient(sum_v << MEAN_BITS, length_ms), _quotient(sum_i << MEAN_BITS, length_ms)
+        # In a break, a resting cell may have gained a point for each 1/512 of its voltage, beyond what it relaxes by.
+        rested = not started and last_v > 0 and max(abs(last_i), abs(i)) * cell.rate_gain <= ONE // 25
+        risen = min(max(_quotient((v - last_v) * 512, last_v) - 2, 0), 100) if rested else 0
         # A reading is stuck if it stays the same while the other shows that it should not.
         change_v, change_i = (frame_v >> MEAN_BITS) - last_v, (frame_i >> MEAN_BITS) - last_i
         if frame_v != last_v << MEAN_BITS or v >= cell.full_count:
@@ -97,7 +100,17 @@ def observe(cell: Any, interval_ms: Ints, breaks: Ints, voltage_uV: Ints, curren
         if count == len(frames):
             frames = np.concatenate((frames, frames))
         frame, features, count = frames[count], frames[count, FIRST_FEATURE:], count + 1
-        frame[:FIRST_FEATURE] = (row, length_ms, age_ms, voltages[0], voltages[1], currents[0], currents[2], stuck)
+        frame[:FIRST_FEATURE] = (
+            row,
+            length_ms,
+            age_ms,
+            voltages[0],
+            voltages[1],
+            currents[0],
+            currents[2],
+            stuck,
+            risen,
+        )
         # Neighbouring means are nearly equal, so the network gets their differences, in sixteenths of a count.
         features[0], features[1:3], features[3] = (
             (v << MEAN_BITS) - voltages[0],

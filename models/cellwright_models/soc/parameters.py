@@ -8,7 +8,7 @@ from pydantic import Field
 
 from cellwright_models.input_scaling import InputScaling
 from cellwright_models.samples import READING_LIMIT
-from cellwright_models.settings import Table
+from cellwright_models.settings import Int32, Table
 
 NETWORK = "soc"
 FEATURES = 16
@@ -28,6 +28,7 @@ class Flag(enum.IntFlag):
     EMPTY = 32
     REST = 64
     CORRECTED = 128
+    UNVALIDATED = 256
 
 
 class CellLimits(Table):
@@ -48,6 +49,13 @@ class CellLimits(Table):
     reserve_centipercent: int = Field(ge=0, le=5000)
     """The SOC at which the cut-off is usually met."""
     uses_temperature: bool
+    needs_temperature: bool
+    """Its logs had one, so a missing one is a fault."""
+    coldest_mdegC: Int32
+    """From here on, what the gauge was validated under: temperatures, a two-minute load, and the distance from that."""
+    hottest_mdegC: Int32
+    sustained_rate: Int32
+    changing_rate: Int32
 
 
 class Tuning(Table):

@@ -12,8 +12,9 @@ from cellwright_models.arrays import Ints
 from cellwright_models.capacity.parameters import CAPACITY_SIGMA
 from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, Estimates, Model
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE, to_samples
+from cellwright_models.soc.fusion import fuse
 from cellwright_models.soc.parameters import Parameters, Tuning, as_tuple
-from cellwright_models.soc.reference import fuse, fusion_inputs
+from cellwright_models.soc.reference import fusion_inputs
 from cellwright_models.soc.runs import Run, Trial, rmse_points, trial_figure
 from cellwright_models.truth import soc_fraction
 
@@ -22,11 +23,12 @@ USUAL_POINTS = {"clean": 0.5, "offset": 0.85, "cold_boot": 1.0, "all_offsets": 1
 COVERAGE = 0.97
 STALE_CAPACITY = 0.01
 NOISES_LOG2 = range(-2, 5)
-OFFSET_SIGMAS = (0.006, 0.012, 0.017, 0.024)
+OFFSET_SIGMAS = (0.35, 0.7, 1, 1.4)
+"""As shares of the offset that the recipe allows for."""
 # Held-out runs are usually like the others. Under a kind of load that training lacks, a bound needs at least the first
 # of each of these to cover 95 %.
 SIGMA_GAINS = (2.6, 3.3, 4, 5, 6.5, 8, 12, 20)
-OFFSET_GAINS, DISPUTE_GAINS, SENSOR_GAINS = (1.5, 2), (1.5,), (1, 1.25)
+OFFSET_GAINS, DISPUTE_GAINS, SENSOR_GAINS = (1.5, 2, 3), (1.5,), (1, 1.25)
 FIRST_GUESS = Tuning(
     noise_log2=0, offset_variance=2**28, sigma_gain=768, offset_gain=512, dispute_gain=128, sensor_gain=256
 )
@@ -58,7 +60,12 @@ def score_trial(trial: Trial, runs: Sequence[Sequence[Run]], outputs: Sequence[S
 
 
 def tune(
-    model: Model[Parameters], timing: Model[clock.Parameters], held_out: Sequence[Run], trials: dict[str, Trial]
+    model: Model[Parameters],
+    timing: Model[clock.Parameters],
+    held_out: Sequence[Run],
+    trials: dict[str, Trial],
+    offset_rate: float,
+    least_gain: float,
 ) -> tuple[Tuning, dict[str, Any]]:
     """The best constants, and each trial's scores with them."""
     runs = {name: trial.apply(held_out) for name, trial in trials.items()}
@@ -80,7 +87,9 @@ def tune(
         return weighed({name: each[figure] for name, each in scores(tuning).items()})
 
     filters = (
-        FIRST_GUESS.model_copy(update={"noise_log2": 256 * noise, "offset_variance": round(sigma**2 * 2**40)})
+        FIRST_GUESS.model_copy(
+            update={"noise_log2": 256 * noise, "offset_variance": round((sigma * offset_rate) ** 2 * 2**40)}
+        )
         for noise, sigma in itertools.product(NOISES_LOG2, OFFSET_SIGMAS)
     )
     best = min(filters, key=lambda tuning: total(tuning, "rmse"))
@@ -91,7 +100,11 @@ def tune(
             "dispute_gain": round(256 * dispute_gain),
             "sensor_gain": round(256 * sensor_gain),
         }
-        ladder = [best.model_copy(update=gains | {"sigma_gain": round(256 * gain)}) for gain in SIGMA_GAINS]
+        ladder = [
+            best.model_copy(update=gains | {"sigma_gain": round(256 * gain)})
+            for gain in SIGMA_GAINS
+            if gain >= least_gain
+        ]
         return first_to_cover(ladder, lambda tuning: [each["coverage"] for each in scores(tuning).values()])
 
     best = min(
@@ -112,7 +125,9 @@ def weighed(figures: dict[str, float]) -> float:
     return float(np.nansum([figure / USUAL_POINTS[name] for name, figure in figures.items()]))
 
 
-def _fusion_inputs(model: Model[Parameters], timing: Model[clock.Parameters], run: Run) -> tuple[Any, Any, Ints, Ints]:
+def _fusion_inputs(
+    model: Model[Parameters], timing: Model[clock.Parameters], run: Run
+) -> tuple[Any, Any, Ints, Ints, bool]:
     samples = to_samples(run.log, (VOLTAGE, CURRENT, TEMPERATURE), timing.parameters.longest_gap_ms)
     earlier: Estimates = clock.run(timing, samples, {})
     if run.capacity_ah is not None:

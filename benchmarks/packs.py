@@ -1,0 +1,110 @@
+"""Gauges from little data, on Panasonic's cell and on two simulated packs, and what a pack costs on a chip."""
+
+import argparse
+import itertools
+import time
+from pathlib import Path
+
+import numpy as np
+from examples.packs import scenarios
+from examples.packs.simulation import E_BIKE, HERE, HOME_BATTERY, LFP, NMC, commute, household, ride
+
+import cellwright
+from cellwright import reports
+from cellwright.datasets import data_folder
+from cellwright_hil.bench import Bench
+from cellwright_models.arrays import Floats
+from cellwright_models.gauge import Gauge
+from cellwright_models.log import Log
+
+SEEDS = range(1, 6)
+
+
+def panasonic(folder: Path | None) -> None:
+    root, started = data_folder() / "panasonic-18650pf", time.perf_counter()
+    training = [each for each in sorted(root.glob("original/*.mat")) if "US06" not in each.name]
+    gauge = cellwright.train(training, folder and folder / "panasonic", capacity_ah=2.9)
+    print(f"Training took {time.perf_counter() - started:.0f} s.")
+    testing = [
+        each for each in sorted(root.glob("1hz/*.parquet")) if "Cycle" not in each.name and "_NN_" not in each.name
+    ]
+    for files in (testing, [each for each in testing if each.name.startswith("25degC")]):
+        print(*reports.evaluation(cellwright.evaluate(gauge, files)).lines, sep="\n", flush=True)
+
+
+def compiled(gauge: Gauge, log: Log) -> dict[str, Floats]:
+    with Bench("host").connect(gauge) as device:
+        return {name: each[:, 0] / 1 for name, each in device.feed(gauge.samples(log)).items()}
+
+
+def emptied(gauge: Gauge, log: Log) -> str:
+    outputs, top = compiled(gauge, log), int(np.argmax(log.charge_ah))
+    rested = top + int(np.argmax(log.current_a[top:] < -0.05 * log.current_a.max())) - 1
+    delivered_wh = -np.trapezoid((log.voltage_v * log.current_a)[rested:], log.time_s[rested:]) / 3600
+    share, shown = (
+        scenarios.stranded(log, outputs["display_centipercent"]),
+        outputs["display_centipercent"][rested] / 100,
+    )
+    excess = outputs["usable_mWh"][rested] / 1000 / delivered_wh - 1
+    return f"{shown:.0f} % at the top, {share:.1%} stranded, energy {excess:+.0%}"
+
+
+def e_bike(folder: Path | None) -> None:
+    cell = cellwright.train([NMC.discharge(0.05, 60), NMC.discharge(1, 5)], folder and folder / "nmc", capacity_ah=5)
+    gauge = cellwright.configure(cell, E_BIKE.settings)
+    for degc in (25, 5):
+        for load, seed in itertools.product((commute, ride), SEEDS):
+            print(f"{load.__name__} {seed} at {degc} degC: {emptied(gauge, E_BIKE.cycle(load(seed, 1), 1, degc)[0])}")
+    sleeps = {
+        "a charge from 30 %": (0.3, 0.96, 8 * 3600),
+        "a charge from 85 %": (0.85, 0.96, 8 * 3600),
+        "three months": (0.6, 0.5, 90 * 86_400),
+    }
+    for name, sleep in sleeps.items():
+        for counted in (True, False):
+            scenario = scenarios.woken(*sleep, counted)
+            error = (compiled(gauge, scenario.log)["soc_centipercent"] / 100 - 100 * scenario.soc)[scenario.start]
+            print(f"A minute after {name}, {'with' if counted else 'without'} the monitor's count: {error:+.1f} points")
+    log = E_BIKE.cycle(ride(1, 1), 1)[0]
+    for cpu in ("cortex-m4", "cortex-m0"):
+        for name, each, fed in (("cell", cell, log.per_cell(13, 4)), ("pack", gauge, log)):
+            print(name, *reports.profile(cellwright.profile(each, cpu, log=fed)).lines, sep="\n")
+
+
+def home_battery(folder: Path | None) -> None:
+    cell = cellwright.train((), folder and folder / "lfp", recipe=HERE / "lfp-cell.toml", ocv=LFP.ocv_table())
+    gauge = cellwright.configure(cell, HOME_BATTERY.settings)
+    for seed in SEEDS:
+        print(f"Evening {seed}: {emptied(gauge, HOME_BATTERY.cycle(household(seed, 5), 5)[0])}")
+    for rate in (0.1, 0.5):
+        print(f"Steady at {rate}C: {emptied(gauge, HOME_BATTERY.cycle(np.full(round(720 / rate), -rate), 5)[0])}")
+    days = scenarios.ninety_days()
+    outputs = {name: each[days.start :] for name, each in compiled(gauge, days.log).items()}
+    error, bound = (
+        np.abs(outputs["soc_centipercent"] / 100 - 100 * days.soc[days.start :]),
+        outputs["soc_bound_centipercent"] / 100,
+    )
+    print(
+        f"90 days: at worst {error.max():.1f} points; the bound covers {np.mean(error <= bound):.1%}, "
+        f"and its median is {np.median(bound):.0f}"
+    )
+    print(f"  a full charge is asked for from day {np.argmax(outputs['pack_flags'] == 4) / 1440:.1f}")
+    print(
+        f"  the capacity stays from {outputs['capacity_uAh'].min() / 1e6:.1f} "
+        f"to {outputs['capacity_uAh'].max() / 1e6:.1f} Ah"
+    )
+
+
+def main() -> None:
+    parts = {"panasonic": panasonic, "e-bike": e_bike, "home-battery": home_battery}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=parts, action="append", help="All, if left out.")
+    parser.add_argument("--keep", type=Path, help="A folder to save the cells' gauges in.")
+    arguments = parser.parse_args()
+    for name in arguments.part or parts:
+        print(f"\n{name}")
+        parts[name](arguments.keep)
+
+
+if __name__ == "__main__":
+    main()

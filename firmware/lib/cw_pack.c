@@ -1,0 +1,80 @@
+/* Turns the lowest cell's estimates into the pack's, and withholds them where the pack is not the
+ * one described. */
+#include "cw_divide.h"
+#include "cw_soc_links.h"
+
+#define HOUR_MS INT32_C(3600000)
+#define DOUBTFUL 500 /* A bound, in centipercent. */
+#define PARDON_HOURS 8
+#define OUT (3 * PARDON_HOURS)
+
+/* Simpson's rule gives the mean rested voltage over what can be used. */
+static int32_t energy_mWh(const cw_gauge *gauge, const cw_pack_config *config) {
+    const cw_estimate *estimate = &gauge->estimate;
+    const cw_pack_bottom *bottom = &gauge->pack.bottom;
+    const cw_soc_ends ends = cw_pack_ends(gauge);
+    const int32_t soc = estimate->soc_centipercent;
+    const int32_t usable =
+        estimate->soc_flags & CW_SOC_EMPTY ? 0 : cw_clip(soc - ends.reserve, 0, ends.cap);
+    const int32_t sum_uV = cw_pack_voltage_at(config, soc) +
+                           4 * cw_pack_voltage_at(config, soc - (usable >> 1)) +
+                           cw_pack_voltage_at(config, soc - usable);
+    const int32_t sag_uV = cw_max((int32_t)((int64_t)bottom->mean * bottom->drop_uV >> 24), 0);
+    const uint32_t pack_mV =
+        (uint32_t)(cw_max(sum_uV / 6 - sag_uV, 0) / 1000 * gauge->pack.settings.series);
+    const uint32_t usable_uAh =
+        (uint32_t)((int64_t)estimate->pack_capacity_uAh * (1678 * usable) >> 24);
+    return cw_soc_at_most((int64_t)cw_divide_long((uint64_t)usable_uAh * pack_mV, 1000000),
+                          INT32_MAX);
+}
+
+CW_SMALL static void end_frame(cw_gauge *gauge, const cw_pack_config *config) {
+    cw_pack *pack = &gauge->pack;
+    cw_estimate *estimate = &gauge->estimate;
+    const int flags = estimate->soc_flags;
+    pack->frames = gauge->soc.frames;
+    pack->hours = flags & CW_SOC_FULL ? 0 : pack->hours;
+    /* A cell that keeps contradicting its count, or that only an absurd offset explains, is
+     * another cell. */
+    if (cw_abs(estimate->current_offset_uA) > config->capacity_uAh / 12) {
+        pack->strikes = OUT;
+    } else if ((flags & (CW_SOC_CORRECTED | CW_SOC_TIME_BREAK)) == CW_SOC_CORRECTED) {
+        pack->strikes = (uint8_t)cw_min(pack->strikes + PARDON_HOURS + 1, OUT);
+    }
+    estimate->usable_mWh = energy_mWh(gauge, config);
+}
+
+static void keep_time(cw_gauge *gauge) {
+    cw_pack *pack = &gauge->pack;
+    pack->part_ms += gauge->estimate.clock_flags
+                         ? 1000 * cw_min(cw_clock_away_s(gauge), INT32_C(1) << 20)
+                         : (int32_t)gauge->clock.interval_ms;
+    for (; pack->part_ms >= HOUR_MS; pack->part_ms -= HOUR_MS) {
+        pack->hours = (uint8_t)(pack->hours + (pack->hours < CW_PACK_WEEK_HOURS));
+        pack->strikes = (uint8_t)(pack->strikes - (pack->strikes > 0 && pack->strikes < OUT));
+    }
+}
+
+CW_SMALL void cw_pack_update(cw_gauge *gauge, const cw_pack_config *config,
+                             const cw_sample *sample) {
+    cw_pack *pack = &gauge->pack;
+    cw_estimate *estimate = &gauge->estimate;
+    (void)sample;
+    keep_time(gauge);
+    estimate->pack_capacity_uAh = capacity_uAh(gauge, config) * pack->settings.parallel;
+    if (pack->frames != gauge->soc.frames) {
+        end_frame(gauge, config);
+    }
+    if (pack->hours == CW_PACK_WEEK_HOURS && estimate->soc_bound_centipercent >= DOUBTFUL) {
+        estimate->pack_flags |= CW_PACK_FULL_CHARGE_NEEDED;
+    }
+    if (pack->strikes == OUT) {
+        estimate->pack_flags |= CW_PACK_MISMATCH;
+    }
+    if (pack->strikes == OUT || estimate->pack_flags & CW_PACK_BAD_SETTINGS) {
+        estimate->soc_centipercent = estimate->soc_bound_centipercent =
+            estimate->display_centipercent = -1;
+        estimate->charge_left_uAh = estimate->time_to_empty_s = estimate->time_to_full_s =
+            estimate->usable_mWh = -1;
+    }
+}

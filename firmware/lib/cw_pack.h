@@ -1,0 +1,102 @@
+/* A pack around the gauge of one cell. The other estimators see only its lowest cell. */
+#ifndef CW_PACK_H
+#define CW_PACK_H
+
+#include "cw_soc_cell.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CW_PACK_SOCS 21
+#define CW_PACK_DEGREES 6
+#define CW_PACK_WEEK_HOURS 168
+
+/* For a sample's `flags`. */
+enum cw_sample_flag {
+    CW_SAMPLE_BALANCING = 1,  /* The lowest and highest cell readings are disturbed. */
+    CW_SAMPLE_COUNTED = 2,    /* count_uAh has the monitor's running count. It may wrap. */
+    CW_SAMPLE_COUNT_RESET = 4 /* The monitor says that its count has started again. */
+};
+
+enum cw_pack_flag {
+    CW_PACK_MISMATCH = 1,     /* The voltages rule out the settings or the gauge's cell. */
+    CW_PACK_BAD_SETTINGS = 2, /* cw_gauge_configure() refused them, so there are no estimates. */
+    CW_PACK_FULL_CHARGE_NEEDED = 4,
+    CW_PACK_COUNT_RESET = 8 /* The monitor's count could not be used for this sample. */
+};
+
+/* A true reading is (reading - offset) * (1 + gain / 1,000,000). A gain is within 26 %, and an
+ * offset within 134 V, 134 A or 65 degC. */
+typedef struct {
+    int32_t series, parallel;
+    int32_t charge_uV, cutoff_uV; /* Of one cell. */
+    int32_t tail_uA;              /* Of the pack, like the other currents. */
+    int32_t reserve_centipercent; /* Held back: the display is 0 with this much left. */
+    int32_t added_uOhm;           /* Between the cells and where the pack's voltage is measured. */
+    int32_t drain_uA;             /* That the current sensor does not see. */
+    int32_t voltage_gain_ppm, voltage_offset_uV;
+    int32_t current_gain_ppm, current_offset_uA;
+    int32_t temperature_offset_mdegC;
+} cw_pack_settings;
+
+typedef struct {
+    cw_pack_settings settings; /* Those that cw_gauge_init() starts with. */
+    int32_t capacity_uAh, charge_gain;
+    int32_t lowest_uV,
+        highest_uV; /* The cell's own cut-off and charge voltage, with a little to spare. */
+    int32_t rested_uV[CW_PACK_SOCS];
+    int32_t drops_uV[CW_PACK_DEGREES]; /* After some seconds at 1C. */
+} cw_pack_config;
+
+/* Of the lowest cell. Loads are rates that discharge it. */
+typedef struct {
+    int32_t voltage_uV, load, mean, peak;
+    int32_t least_uV, load_then; /* The least voltage in this period, and the load at it. */
+    int32_t drop_uV, waited_ms;
+    int32_t left;          /* Q8 centipercent above the cut-off, as the voltage shows it. */
+    int16_t loaded, level; /* The SOC at which the peak load meets the cut-off, and that of the
+                              voltage alone. */
+    bool running;
+} cw_pack_bottom;
+
+typedef struct {
+    int64_t fractions; /* What the counter is to add for this sample. */
+    cw_pack_settings settings;
+    cw_pack_bottom bottom;
+    int32_t voltage_gain, current_gain; /* Q30, from the pack to a cell. */
+    int32_t drain_uA, tail_rate;        /* Of a cell. */
+    int32_t under_uV, spread_uV; /* The lowest cell under the mean, and the highest over that. */
+    int32_t over_uV;             /* The highest cell over the charge voltage. */
+    int32_t count_uAh;           /* The monitor's, at the sample before, or CW_MISSING. */
+    int32_t part_ms;             /* Toward the next hour. */
+    int16_t top;                 /* The lowest cell's SOC at the end of a charge. */
+    uint8_t hours, strikes;      /* Since that; and against the settings. */
+    uint8_t frames;              /* The SOC gauge's, when the energy was last worked out. */
+    bool counted;
+} cw_pack;
+
+/* Replaces the settings that the gauge was generated with. Call it after cw_gauge_init() and before
+ * a restore. Returns 0, or CW_ERROR_RANGE if they contradict each other or the cell; the gauge then
+ * gives no estimates until it has good ones. */
+int cw_gauge_configure(struct cw_gauge *gauge, const cw_pack_settings *settings);
+
+/* Fills in `cell`, the sample for the other estimators. */
+void cw_pack_enter(struct cw_gauge *gauge, const cw_pack_config *config,
+                   const struct cw_sample *sample, struct cw_sample *cell);
+
+void cw_pack_update(struct cw_gauge *gauge, const cw_pack_config *config,
+                    const struct cw_sample *sample);
+
+/* For the rest of the runtime. */
+void cw_pack_follow(struct cw_gauge *gauge, const cw_pack_config *config,
+                    const struct cw_sample *cell);
+cw_soc_ends cw_pack_ends(const struct cw_gauge *gauge);
+int32_t cw_pack_soc_at(const cw_pack_config *config, int32_t voltage_uV);
+int32_t cw_pack_voltage_at(const cw_pack_config *config, int32_t soc);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,36 @@
+"""`cellwright configure`"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cellwright.arguments import GaugeSource, as_gauge
+from cellwright_models import pack
+from cellwright_models.errors import InputError
+from cellwright_models.estimator import Training
+from cellwright_models.gauge import Gauge
+from cellwright_models.gauge_folder import save_gauge
+from cellwright_models.pack.parameters import Settings
+from cellwright_models.recipe import read_toml
+from cellwright_models.settings import validate
+
+
+def configure(gauge: GaugeSource, settings: str | Path | Mapping[str, Any], output: str | Path | None = None) -> Gauge:
+    """The gauge for a pack of its cells, with no retraining. `settings` is a TOML file, or its keys and values."""
+    gauge = as_gauge(gauge)
+    if "soc" not in gauge.models:
+        raise InputError("a pack needs a gauge of the soc or capacity recipe.")
+    place, values = (
+        ("settings", settings) if isinstance(settings, Mapping) else (str(settings), read_toml(Path(settings)))
+    )
+    product = validate(Settings, values, place)
+    try:
+        model = pack.fit(product, Training((), gauge.recipe.cell, gauge.recipe.seed, earlier=gauge.models))
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    recipe = replace(gauge.recipe, settings=gauge.recipe.settings | {"pack": product})
+    configured = replace(gauge, recipe=recipe, models=gauge.models | {"pack": model})
+    if output is not None:
+        save_gauge(configured, output)
+    return configured
