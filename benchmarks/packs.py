@@ -16,6 +16,7 @@ from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
+from cellwright_models.pack.parameters import Flag
 
 SEEDS = range(1, 6)
 
@@ -88,7 +89,8 @@ def home_battery(folder: Path | None) -> None:
         f"90 days: at worst {error.max():.1f} points; the bound covers {np.mean(error <= bound):.1%}, "
         f"and its median is {np.median(bound):.0f}"
     )
-    print(f"  a full charge is asked for from day {np.argmax(outputs['pack_flags'] == 4) / 1440:.1f}")
+    asked = outputs["pack_flags"].astype(int) & Flag.FULL_CHARGE_NEEDED
+    print(f"  a full charge is asked for from day {np.argmax(asked) / 1440:.1f}")
     print(
         f"  the capacity stays from {outputs['capacity_uAh'].min() / 1e6:.1f} "
         f"to {outputs['capacity_uAh'].max() / 1e6:.1f} Ah"

@@ -1,7 +1,7 @@
 #include "cw_gauge.h"
 
 #define LONGEST_AWAY_S (UINT32_C(1) << 24)
-#define UNKNOWN_AWAY_S (INT32_C(1) << 20)
+#define UNKNOWN_AWAY_S (INT32_C(1) << 22)
 
 void cw_clock_update(cw_gauge *gauge, const cw_clock_config *config, const cw_sample *sample) {
     cw_clock *clock = &gauge->clock;

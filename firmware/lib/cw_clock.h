@@ -29,7 +29,7 @@ void cw_clock_update(struct cw_gauge *gauge, const cw_clock_config *config,
                      const struct cw_sample *sample);
 
 /* How long the gap or sleep before this sample lasted, up to 2^24 s. A sleep of unknown length is
- * taken for 12 days, and a step back for nothing. */
+ * taken for 48 days, and a step back for nothing. */
 int32_t cw_clock_away_s(const struct cw_gauge *gauge);
 
 #endif

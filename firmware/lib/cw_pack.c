@@ -5,8 +5,6 @@
 
 #define HOUR_MS INT32_C(3600000)
 #define DOUBTFUL 500 /* A bound, in centipercent. */
-#define PARDON_HOURS 8
-#define OUT (3 * PARDON_HOURS)
 
 /* Simpson's rule gives the mean rested voltage over what can be used. */
 static int32_t energy_mWh(const cw_gauge *gauge, const cw_pack_config *config) {
@@ -28,22 +26,6 @@ static int32_t energy_mWh(const cw_gauge *gauge, const cw_pack_config *config) {
                           INT32_MAX);
 }
 
-CW_SMALL static void end_frame(cw_gauge *gauge, const cw_pack_config *config) {
-    cw_pack *pack = &gauge->pack;
-    cw_estimate *estimate = &gauge->estimate;
-    const int flags = estimate->soc_flags;
-    pack->frames = gauge->soc.frames;
-    pack->hours = flags & CW_SOC_FULL ? 0 : pack->hours;
-    /* A cell that keeps contradicting its count, or that only an absurd offset explains, is
-     * another cell. */
-    if (cw_abs(estimate->current_offset_uA) > config->capacity_uAh / 12) {
-        pack->strikes = OUT;
-    } else if ((flags & (CW_SOC_CORRECTED | CW_SOC_TIME_BREAK)) == CW_SOC_CORRECTED) {
-        pack->strikes = (uint8_t)cw_min(pack->strikes + PARDON_HOURS + 1, OUT);
-    }
-    estimate->usable_mWh = energy_mWh(gauge, config);
-}
-
 static void keep_time(cw_gauge *gauge) {
     cw_pack *pack = &gauge->pack;
     pack->part_ms += gauge->estimate.clock_flags
@@ -51,7 +33,6 @@ static void keep_time(cw_gauge *gauge) {
                          : (int32_t)gauge->clock.interval_ms;
     for (; pack->part_ms >= HOUR_MS; pack->part_ms -= HOUR_MS) {
         pack->hours = (uint8_t)(pack->hours + (pack->hours < CW_PACK_WEEK_HOURS));
-        pack->strikes = (uint8_t)(pack->strikes - (pack->strikes > 0 && pack->strikes < OUT));
     }
 }
 
@@ -63,18 +44,18 @@ CW_SMALL void cw_pack_update(cw_gauge *gauge, const cw_pack_config *config,
     keep_time(gauge);
     estimate->pack_capacity_uAh = capacity_uAh(gauge, config) * pack->settings.parallel;
     if (pack->frames != gauge->soc.frames) {
-        end_frame(gauge, config);
+        pack->frames = gauge->soc.frames;
+        pack->hours = estimate->soc_flags & CW_SOC_FULL ? 0 : pack->hours;
+        estimate->usable_mWh = energy_mWh(gauge, config);
     }
-    if (pack->hours == CW_PACK_WEEK_HOURS && estimate->soc_bound_centipercent >= DOUBTFUL) {
-        estimate->pack_flags |= CW_PACK_FULL_CHARGE_NEEDED;
-    }
-    if (pack->strikes == OUT) {
-        estimate->pack_flags |= CW_PACK_MISMATCH;
-    }
-    if (pack->strikes == OUT || estimate->pack_flags & CW_PACK_BAD_SETTINGS) {
+    const bool ruled_out = cw_pack_is_ruled_out(&pack->bottom);
+    if (ruled_out || estimate->pack_flags & CW_PACK_BAD_SETTINGS) {
+        estimate->pack_flags |= ruled_out * CW_PACK_MISMATCH;
         estimate->soc_centipercent = estimate->soc_bound_centipercent =
             estimate->display_centipercent = -1;
         estimate->charge_left_uAh = estimate->time_to_empty_s = estimate->time_to_full_s =
             estimate->usable_mWh = -1;
+    } else if (pack->hours == CW_PACK_WEEK_HOURS && estimate->soc_bound_centipercent >= DOUBTFUL) {
+        estimate->pack_flags |= CW_PACK_FULL_CHARGE_NEEDED;
     }
 }

@@ -54,7 +54,8 @@ typedef struct {
     int32_t voltage_uV, load, mean, peak;
     int32_t least_uV, load_then; /* The least voltage in this period, and the load at it. */
     int32_t drop_uV, waited_ms;
-    int32_t left;          /* Q8 centipercent above the cut-off, as the voltage shows it. */
+    int32_t left;    /* Q8 centipercent above the cut-off, as the voltage shows it. */
+    int32_t trapped; /* Q8 centipercent passed since the voltage was last near that of 40 %. */
     int16_t loaded, level; /* The SOC at which the peak load meets the cut-off, and that of the
                               voltage alone. */
     bool running;
@@ -71,7 +72,7 @@ typedef struct {
     int32_t count_uAh;           /* The monitor's, at the sample before, or CW_MISSING. */
     int32_t part_ms;             /* Toward the next hour. */
     int16_t top;                 /* The lowest cell's SOC at the end of a charge. */
-    uint8_t hours, strikes;      /* Since that; and against the settings. */
+    uint8_t hours;               /* Since that. */
     uint8_t frames;              /* The SOC gauge's, when the energy was last worked out. */
     bool counted;
 } cw_pack;
@@ -89,6 +90,13 @@ void cw_pack_update(struct cw_gauge *gauge, const cw_pack_config *config,
                     const struct cw_sample *sample);
 
 /* For the rest of the runtime. */
+
+/* A cell that passes half of its capacity, all of it well under the voltage of 40 %, is another
+ * kind of cell. */
+static inline bool cw_pack_is_ruled_out(const cw_pack_bottom *bottom) {
+    return bottom->trapped >= 5000 << 8 || bottom->trapped <= -(5000 << 8);
+}
+
 void cw_pack_follow(struct cw_gauge *gauge, const cw_pack_config *config,
                     const struct cw_sample *cell);
 cw_soc_ends cw_pack_ends(const struct cw_gauge *gauge);

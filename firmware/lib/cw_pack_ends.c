@@ -15,6 +15,8 @@
 #define MARGIN 60 /* Within it, the pack is empty. */
 #define CAP_GAIN 5
 #define MOST_RESERVE 6000
+#define SOC_OF_40 11
+#define LIGHT (CW_SOC_ONE / 16)
 
 static const int32_t socs[CW_PACK_SOCS] = {-300, 0,    100,  200,  350,  500,  750,
                                            1000, 1500, 2000, 3000, 4000, 5000, 6000,
@@ -60,11 +62,24 @@ CW_SMALL static void end_period(cw_pack_bottom *bottom, const cw_pack_config *co
                               cw_pack_soc_at(config, cutoff_uV + sag_uV),
                           KNEE) *
                    256;
+    const int32_t moved = times(bottom->mean, bottom->waited_ms * 3, 26);
     if (bottom->load_then < bottom->peak - (bottom->peak >> 2) && bottom->left < KNEE << 8) {
-        left = cw_min(left, bottom->left - times(bottom->mean, bottom->waited_ms * 3, 26));
+        left = cw_min(left, bottom->left - moved);
     }
     bottom->left = cw_max(left, 0);
     bottom->waited_ms = 0;
+
+    /* A heavy load alone can hold the voltage down, so the tally starts only without one. */
+    if (cw_pack_is_ruled_out(bottom)) {
+        return;
+    }
+    if (bottom->voltage_uV + (bottom->voltage_uV >> 6) + bottom->drop_uV >
+        config->rested_uV[SOC_OF_40]) {
+        bottom->trapped = 0;
+    } else if (bottom->trapped || bottom->mean < LIGHT) {
+        bottom->trapped += cw_abs(bottom->mean) >= LIGHT ? moved : 0;
+        bottom->trapped += !bottom->trapped;
+    }
 }
 
 CW_SMALL void cw_pack_follow(cw_gauge *gauge, const cw_pack_config *config, const cw_sample *cell) {

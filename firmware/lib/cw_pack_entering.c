@@ -42,7 +42,8 @@ CW_SMALL int cw_gauge_configure(cw_gauge *gauge, const cw_pack_settings *setting
         gauge->estimate.pack_flags = CW_PACK_BAD_SETTINGS;
         return CW_ERROR_RANGE;
     }
-    gauge->estimate.pack_flags = pack->strikes = 0;
+    gauge->estimate.pack_flags = 0;
+    pack->bottom.trapped = 0;
     pack->settings = *settings;
     pack->voltage_gain = gain_of(settings->voltage_gain_ppm, settings->series);
     pack->current_gain = gain_of(settings->current_gain_ppm, settings->parallel);

@@ -158,7 +158,7 @@ def test_a_count_that_started_again_in_a_sleep_is_not_taken_for_charge(run, pack
     fed = asleep(pack_gauge, 0.6, 0.6, 600, count_uAh)
     fed.readings["flags"][100] |= flag
     outputs = run(fed)
-    assert (outputs["pack_flags"][100], outputs["charge_uAh"][-1]) == (Flag.COUNT_RESET, 0)
+    assert (outputs["pack_flags"][100] & Flag.COUNT_RESET, outputs["charge_uAh"][-1]) == (Flag.COUNT_RESET, 0)
 
 
 def test_the_count_replaces_a_current_that_misses_the_pulses_and_survives_a_reset(run):

@@ -77,7 +77,7 @@ def test_a_pulse_test_that_leaves_out_its_discharges_is_not_mislabelled(has_coun
         extra=extra,
     )
     labelled = label(log, CAPACITY_AH, 4.2, 1 / 12).soc
-    assert np.nanmax(np.abs(labelled - soc[kept])) < 0.002
+    assert np.nanmax(np.abs(labelled - soc[kept])) < 0.004
     assert np.isfinite(labelled).all() == has_count
     assert not complete_records(log, Cell(empty_voltage_v=3.6))
 

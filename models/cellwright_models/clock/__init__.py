@@ -11,7 +11,7 @@ from cellwright_models.samples import STEP_BACK_MS, TICK_PERIOD, Samples
 from cellwright_models.settings import Table
 
 USUAL_LONGEST_GAP_S = 120
-LONGEST_AWAY_S, UNKNOWN_AWAY_S, UNKNOWN_SLEEP_S = 2**24, 2**20, 2**32 - 1
+LONGEST_AWAY_S, UNKNOWN_AWAY_S, UNKNOWN_SLEEP_S = 2**24, 2**22, 2**32 - 1
 
 
 class Flag(enum.IntFlag):
@@ -42,7 +42,7 @@ def intervals_ms(samples: Samples) -> Ints:
 
 
 def away_s(samples: Samples, clock_flags: Ints) -> Ints:
-    """How long each gap or sleep lasted, up to 194 days. An unknown sleep is taken for 12, and a step back for none."""
+    """How long each gap or sleep lasted, up to 194 days. An unknown sleep is taken for 48, and a step back for none."""
     lengths_s = np.where(clock_flags == Flag.GAP, intervals_ms(samples) // 1000, 0)
     slept_s = np.where(samples.sleep_s == UNKNOWN_SLEEP_S, UNKNOWN_AWAY_S, np.minimum(samples.sleep_s, LONGEST_AWAY_S))
     return np.where(clock_flags == Flag.SLEPT, slept_s, lengths_s)

@@ -9,7 +9,7 @@ from cellwright_models.pack.parameters import COLDEST_MDEGC, DEGREES, ONE, SOCS,
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 from cellwright_models.soc.ends import ALWAYS, NEVER, PACK_ENDS
 
-SAG = "pack.sag_uV"
+SAG, RULED_OUT = "pack.sag_uV", "pack.ruled_out"
 PERIOD_MS, LONGEST_MS = 4000, 60_000
 QUICK_BITS, PEAK_BITS = 10, 19
 """Memories, as powers of two in milliseconds: of the readings, and of the peak load."""
@@ -19,6 +19,8 @@ KNEE, MARGIN = 2000, 60
 UNEVEN_BITS = 17
 """The next peak may be heavier than the last, so the margin grows by 1.3 points for each 1C that peaks stand out."""
 CAP_GAIN, MOST_RESERVE = 5, 6000
+SOC_OF_40, LIGHT, MOST_TRAPPED = 11, ONE // 16, 5000 << 8
+"""A cell that passes half of its capacity, all of it well under the voltage of 40 %, is another kind of cell."""
 
 
 @compiled
@@ -46,11 +48,11 @@ def _follow(
     readings: tuple[Ints, Ints, Ints],
 ) -> Ints:
     """For each sample: the SOC at which the peak load meets the cut-off, what the voltage says is left above that, the
-    SOC that the voltage alone gives, the drop under the mean load, and the margin."""
+    SOC that the voltage alone gives, the drop under the mean load, the margin, and whether the cell is ruled out."""
     (rested_uV, drops_uV), (interval_ms, clock_flags), (voltage_uV, current_uA, mdegC) = tables, timing, readings
-    found = np.empty((len(clock_flags), 5), np.int64)
+    found = np.empty((len(clock_flags), 6), np.int64)
     running, reserve, left, level = False, 0, KNEE << 8, 0
-    load = mean = peak = voltage = least = load_then = drop = waited_ms = 0
+    load = mean = peak = voltage = least = load_then = drop = waited_ms = trapped = 0
     for row in range(len(clock_flags)):
         running = running and not clock_flags[row]
         if abs(voltage_uV[row]) <= READING_LIMIT and abs(current_uA[row]) <= READING_LIMIT:
@@ -72,7 +74,14 @@ def _follow(
                 # The voltage shows what is left under the present load. Between peaks, the last one's is counted down.
                 sag = load_then * drop >> 24
                 shown = min(_soc_at(rested_uV, least + sag) - _soc_at(rested_uV, cutoff_uV + sag), KNEE) << 8
-                counted = left - (mean * waited_ms * 3 >> 26) if left < KNEE << 8 else left
+                moved = mean * waited_ms * 3 >> 26
+                counted = left - moved if left < KNEE << 8 else left
+                if abs(trapped) < MOST_TRAPPED:
+                    # A heavy load alone can hold the voltage down, so the tally starts only without one.
+                    if voltage + (voltage >> 6) + drop > rested_uV[SOC_OF_40]:
+                        trapped = 0
+                    elif trapped or mean < LIGHT:
+                        trapped = (trapped + (moved if abs(mean) >= LIGHT else 0)) or 1
                 left, waited_ms = max(shown if load_then >= peak - (peak >> 2) else min(counted, shown), 0), 0
         found[row] = (
             reserve,
@@ -80,6 +89,7 @@ def _follow(
             level,
             mean * drop >> 24,
             MARGIN + (min(max(peak - mean, 0), 2 * ONE) >> UNEVEN_BITS),
+            1 if abs(trapped) >= MOST_TRAPPED else 0,
         )
     return found
 
@@ -89,7 +99,7 @@ def ends_of_a_pack(parameters: Parameters, cell: Samples, clock_flags: Ints, spr
     voltage_uV, current_uA, mdegC = (cell.readings[each.name] for each in (VOLTAGE, CURRENT, TEMPERATURE))
     tables = (np.array(parameters.rested_uV), np.array(parameters.drops_uV))
     timing = (clock.intervals_ms(cell), np.ascontiguousarray(clock_flags))
-    loaded, left, level, sag_uV, margin = _follow(
+    loaded, left, level, sag_uV, margin, ruled_out = _follow(
         tables, product.cutoff_uV, parameters.charge_gain, timing, (voltage_uV, current_uA, mdegC)
     ).T
 
@@ -103,4 +113,4 @@ def ends_of_a_pack(parameters: Parameters, cell: Samples, clock_flags: Ints, spr
     top = parameters.soc_at(np.array(product.charge_uV))
     overs = (over_uV + (product.charge_uV >> 7), over_uV + (product.charge_uV * 3 >> 8))
     columns = (reserve, top, cap, empty_under, *overs, tail_rate, full_soc, full_sigma)
-    return {PACK_ENDS: np.column_stack(np.broadcast_arrays(*columns)), SAG: sag_uV}
+    return {PACK_ENDS: np.column_stack(np.broadcast_arrays(*columns)), SAG: sag_uV, RULED_OUT: ruled_out}

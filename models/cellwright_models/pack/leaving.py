@@ -5,7 +5,7 @@ import numpy as np
 from cellwright_models import clock
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.estimator import CAPACITY, SOC, Estimates, Model
-from cellwright_models.pack.ends import SAG
+from cellwright_models.pack.ends import RULED_OUT, SAG
 from cellwright_models.pack.entering import SAMPLE_FLAGS
 from cellwright_models.pack.parameters import Flag, Parameters
 from cellwright_models.samples import Samples
@@ -15,7 +15,6 @@ from cellwright_models.soc.parameters import Flag as SocFlag
 WEEK_HOURS, HOUR_MS = 168, 3_600_000
 DOUBTFUL = 500
 """A bound, in centipercent."""
-STRIKES, PARDON_HOURS = 3, 8
 WITHHELD = (
     SOC.name,
     "soc_bound_centipercent",
@@ -25,36 +24,23 @@ WITHHELD = (
     "time_to_full_s",
     "usable_mWh",
 )
-FULL, EMPTY, CORRECTED, TIME_BREAK = (
-    each.value for each in (SocFlag.FULL, SocFlag.EMPTY, SocFlag.CORRECTED, SocFlag.TIME_BREAK)
-)
+FULL, EMPTY = SocFlag.FULL.value, SocFlag.EMPTY.value
 
 
 @compiled
-def _watch(passed_ms: Ints, ended: Ints, soc_flags: Ints, wild_offset: Ints) -> Ints:
-    """For each sample: hours since the last full charge, up to a week, and strikes against the settings."""
-    found, hours, part_ms, strikes = np.empty((len(ended), 2), np.int64), WEEK_HOURS, 0, 0
-    for row in range(len(ended)):
+def _hours_since_full(passed_ms: Ints, found_full: Ints) -> Ints:
+    """Up to a week."""
+    found, hours, part_ms = np.empty(len(passed_ms), np.int64), WEEK_HOURS, 0
+    for row in range(len(passed_ms)):
         whole, part_ms = divmod(part_ms + passed_ms[row], HOUR_MS)
-        hours, strikes = (
-            min(hours + whole, WEEK_HOURS),
-            strikes if strikes >= STRIKES * PARDON_HOURS else max(strikes - whole, 0),
-        )
-        if ended[row]:
-            hours = 0 if soc_flags[row] & FULL else hours
-            # A cell that keeps contradicting its count, or that only an absurd offset explains, is another cell.
-            if wild_offset[row]:
-                strikes = STRIKES * PARDON_HOURS
-            elif soc_flags[row] & (CORRECTED | TIME_BREAK) == CORRECTED:
-                strikes = min(strikes + PARDON_HOURS + 1, STRIKES * PARDON_HOURS)
-        found[row] = (hours, strikes)
+        found[row] = hours = 0 if found_full[row] else min(hours + whole, WEEK_HOURS)
     return found
 
 
 def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
     parameters, product = model.parameters, model.parameters.settings
-    names = (SOC.name, "soc_bound_centipercent", "soc_flags", "current_offset_uA", "clock_flags", "charge_left_uAh")
-    soc, bound, soc_flags, offset_uA, clock_flags, left_uAh = (earlier[name][:, 0] for name in names)
+    names = (SOC.name, "soc_bound_centipercent", "soc_flags", "clock_flags", "charge_left_uAh")
+    soc, bound, soc_flags, clock_flags, left_uAh = (earlier[name][:, 0] for name in names)
     ends, ended = earlier[PACK_ENDS], earlier[FRAME_ENDED]
     learned_uAh = earlier[CAPACITY.name][:, 0] if CAPACITY.name in earlier else 0 * soc
     pack_uAh = np.where(learned_uAh > 0, learned_uAh, parameters.capacity_uAh) * product.parallel
@@ -69,10 +55,8 @@ def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estim
     passed_ms = np.where(
         clock_flags, 1000 * np.minimum(clock.away_s(samples, clock_flags), 2**20), clock.intervals_ms(samples)
     )
-    wild_offset = np.abs(offset_uA) > parameters.capacity_uAh // 12
-    hours, strikes = _watch(passed_ms, ended, np.ascontiguousarray(soc_flags), wild_offset.astype(np.int64)).T
-    ruled_out = strikes >= STRIKES * PARDON_HOURS
-    needs_full = (hours == WEEK_HOURS) & (bound >= DOUBTFUL)
+    hours, ruled_out = _hours_since_full(passed_ms, ended * (soc_flags & FULL)), earlier[RULED_OUT]
+    needs_full = (hours == WEEK_HOURS) & (bound >= DOUBTFUL) & (ruled_out == 0)
     outputs = {name: earlier[name][:, 0] for name in WITHHELD[:-1]} | {
         "charge_left_uAh": np.where(left_uAh < 0, -1, left_uAh * product.parallel),
         "usable_mWh": np.insert(energy_mWh[ended > 0], 0, -1)[latest],

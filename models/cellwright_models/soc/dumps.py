@@ -53,7 +53,7 @@ def _parse(half: Bytes, place: int, state_bytes: int, inputs: int) -> Ints:
     records = np.zeros((len(half) // (1 + inputs) + 1, TIME_MS + inputs), np.int64)
     record, count, interval_ms = np.zeros(TIME_MS + inputs, np.int64), 0, 0
     while place < len(half):
-        kinds = int(half[place])
+        kinds = np.int64(half[place])
         record[:SOC] = (kinds, place + 1, 0)
         place += 1 + (state_bytes if kinds & SNAPSHOT else 0)
         if kinds & SLEPT:

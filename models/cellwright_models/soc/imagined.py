@@ -18,6 +18,8 @@ COLDEST_DEGC, HOTTEST_DEGC = -25.0, 50.0
 # Activation energies over the gas constant, for the branch with no capacitor and for the others.
 FAST_KELVIN, SLOW_KELVIN = (1800, 4200), (3000, 5500)
 LIGHTEST_RATE, HEAVIEST_RATE = 0.03, 1.2
+HEAVIEST_A = 1500
+"""With a sensor's errors on top, it stays within what a sample can carry."""
 FROM_FULL_SHARE = 0.3
 CAPACITY_SPREAD = 0.012
 
@@ -41,6 +43,7 @@ def imagine(prior: Prior, degc: float, length_s: float, random: np.random.Genera
     circuit, from_full = prior.circuit, random.random() < FROM_FULL_SHARE
     past = 0 if from_full else round(PAST_S / PERIOD_S)
     rate = _load(past + round(length_s / PERIOD_S), random, may_charge=not from_full)
+    rate = rate.clip(-HEAVIEST_A / prior.capacity_ah, HEAVIEST_A / prior.capacity_ah)
     if from_full:
         rate[: round(random.uniform(2, 90) / PERIOD_S) * (random.random() < 0.8)] = 0
     soc = 1.0 if from_full else np.clip(random.uniform(0, 1) - rate[:past].sum() * PERIOD_S / 3600, 0.02, 1)

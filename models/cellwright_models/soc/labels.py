@@ -13,6 +13,7 @@ from cellwright_models.truth import SUNK_SHARE
 DWELL_S = 60.0
 # A full cell at rest, as a share of its charge voltage. Iron phosphate, charged below 3.9 V, relaxes much further.
 RESTED_SHARE, RESTED_SHARE_LFP = 0.983, 0.945
+LFP_PLATEAU_V = 3.33
 FLOWING_RATE = 0.1
 MOST_DRIFT = 0.05
 LEAST_UNSEEN = 0.005
@@ -54,13 +55,12 @@ def _counted(log: Log, capacity_ah: float, charge_voltage_v: float) -> tuple[Flo
     """The count in capacities, and the gaps across which it is unknown. The instrument's own count may bridge them."""
     before, after = log.gaps - 1, log.gaps
     flowing = np.minimum(np.abs(log.current_a[before]), np.abs(log.current_a[after])) > FLOWING_RATE * capacity_ah
-    # A cell that was not charging does not lose voltage at rest, but for a little just after a charge.
-    sunk = (log.voltage_v[after] < SUNK_SHARE * log.voltage_v[before]) & (
-        np.abs(log.current_a[after]) < FLOWING_RATE * capacity_ah
+    # A cell does not lose voltage at rest, but for its fall from the charge voltage to a full cell's.
+    settled_v = np.minimum(
+        log.voltage_v[before], LFP_PLATEAU_V if charge_voltage_v < LFP_BELOW_V else _rested_full_v(charge_voltage_v)
     )
-    sunk &= (log.current_a[before] < TAIL_RATE * capacity_ah) & (
-        log.voltage_v[before] < _rested_full_v(charge_voltage_v)
-    )
+    sunk = (log.voltage_v[after] < SUNK_SHARE * settled_v) & (np.abs(log.current_a[after]) < FLOWING_RATE * capacity_ah)
+    sunk &= log.current_a[before] < TAIL_RATE * capacity_ah
     unseen_ah = np.zeros(len(log))
     if "net_capacity" in log.extra:
         theirs_ah = log.extra["net_capacity"]
