@@ -26,6 +26,7 @@ bench: setup-dev
 	$(BIN)/python -m benchmarks.main_job
 	$(BIN)/python -m benchmarks.soc
 	$(BIN)/python -m benchmarks.capacity
+	$(BIN)/python -m benchmarks.packs
 
 format: setup-dev
 	$(BIN)/ruff format .

@@ -99,12 +99,21 @@ def test_a_discharge_keeps_its_labels_when_the_charge_after_it_is_miscounted():
         + "".join(f"{1000 * v:.0f};{100 * soc:g} %\r\n" for soc, v in TABLE[::-1])
         + ";\r\n",
         "".join(f"{100 * soc:g}\t{v}\n".replace(".", ",") for soc, v in TABLE),
+        "soc,ocv,note\n" + "".join(f"{soc},{v},rested\n" for soc, v in TABLE),
         "DoD (%),U (V)\n" + "".join(f"{100 - 100 * soc:g},{v}\n" for soc, v in TABLE),
     ],
 )
 def test_a_table_is_read_however_it_was_saved(tmp_path, text):
     (tmp_path / "ocv.csv").write_bytes(text.encode())
     np.testing.assert_allclose(read_ocv_table(tmp_path / "ocv.csv"), TABLE)
+
+
+@pytest.mark.parametrize("row", [0, 3, -1])
+def test_a_table_with_a_bad_number_is_refused(tmp_path, row):
+    lines = [f"{soc},{'n/a' if soc == TABLE[row][0] else v}\n" for soc, v in TABLE]
+    (tmp_path / "ocv.csv").write_text("soc,ocv\n" + "".join(lines))
+    with pytest.raises(cellwright.InputError, match="two numbers"):
+        read_ocv_table(tmp_path / "ocv.csv")
 
 
 def test_a_table_is_read_from_a_workbook(tmp_path):
@@ -121,8 +130,8 @@ def test_a_table_is_read_from_a_workbook(tmp_path):
         ([(1 - soc, v) for soc, v in TABLE], "must rise"),
         (TABLE[2:], "from an SOC of 0"),
         ([(soc, 13 * v) for soc, v in TABLE], "one cell's"),
-        ([*TABLE[:4], (0.4, "n/a"), *TABLE[4:]], "two columns"),
-        ([(soc, v, v) for soc, v in TABLE], "two columns"),
+        ([*TABLE[:4], (0.4, "n/a"), *TABLE[4:]], "two numbers"),
+        ([(soc, v, v) for soc, v in TABLE], "two numbers"),
     ],
 )
 def test_a_faulty_table_is_refused(tmp_path, rows, words):

@@ -31,24 +31,21 @@ def read_ocv_table(source: str | Path) -> list[tuple[float, float]]:
                 if (numbers := _numbers(sheet.rows)) is not None:
                     is_depth = any(key_of(cell).startswith(DEPTH_NAMES) for row in sheet.rows for cell in row)
                     return _pairs(numbers, is_depth)
-    raise InputError(
-        f"{path}: it needs two columns of numbers, SOC and the rested voltage, with no other rows among them."
-    )
+    raise InputError(f"{path}: each row under its header needs two numbers, SOC and the rested voltage, and no more.")
 
 
 def _numbers(rows: Sequence[Sequence[str]]) -> Floats | None:
+    """Words beside the numbers are passed over. A first row with one bad number is not taken for the header."""
     filled = [cells for row in rows if (cells := [cell for cell in row if cell.strip()])]
-    values = [
+    parsed = (
         pl.Series(cells).str.strip_chars(" \u00a0%").str.replace(",", ".").cast(pl.Float64, strict=False)
         for cells in filled
-    ]
-    whole = [len(each) == 2 and each.is_finite().fill_null(False).all() for each in values]
-    first = whole.index(True) if any(whole) else len(whole)
-    return (
-        np.array([each.to_list() for each in values[first:]])
-        if len(whole) - first >= 2 and all(whole[first:])
-        else None
     )
+    values = [each.filter(each.is_finite()).to_list() for each in parsed]
+    counts = [len(each) for each in values]
+    first = counts.index(2) if 2 in counts else len(counts)
+    whole = len(counts) - first >= 2 and set(counts[first:]) == {2} and (first == 0 or counts[first - 1] == 0)
+    return np.array(values[first:]) if whole else None
 
 
 def _pairs(numbers: Floats, is_depth: bool) -> list[tuple[float, float]]:
