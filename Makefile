@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_SOURCES := $(wildcard firmware/*/*.[ch] firmware/boards/*/*.[ch] codegen/cellwright_codegen/network/c/*.h examples/*.c)
 
+export PATH := $(PATH):$(CURDIR)/$(BIN)
 export PLATFORMIO_SETTING_ENABLE_TELEMETRY := no
 export PLATFORMIO_DISABLE_UPGRADE_CHECK := true
 
@@ -27,6 +28,7 @@ bench: setup-dev
 	$(BIN)/python -m benchmarks.soc
 	$(BIN)/python -m benchmarks.capacity
 	$(BIN)/python -m benchmarks.packs
+	$(BIN)/python -m benchmarks.live
 
 format: setup-dev
 	$(BIN)/ruff format .
@@ -36,6 +38,7 @@ format: setup-dev
 setup: tools .venv/installed
 
 setup-dev: setup .venv/installed-dev
+	@sh scripts/install_renode.sh
 
 tools:
 	@PYTHON=$(PYTHON) sh scripts/install_tools.sh

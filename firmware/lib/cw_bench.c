@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-enum message { HELLO = 1, RESET, SAMPLES, SLEEP, SET, SAVE, RESTORE, EVENTS };
-enum { REPLY = 0x80, REFUSAL = 0xFF, MORE_OUTPUT = 0x80 };
+enum message { HELLO = 1, RESET, SAMPLES, SLEEP, SET, SAVE, RESTORE, EVENTS, CYCLES, WATCH };
+enum { REPLY = 0x80, REPORT = 0xC0, REFUSAL = 0xFF, MORE_OUTPUT = 0x80 };
 /* A refusal carries one of these, or a cw_error, negated. */
 enum { ERROR_NO_SESSION = -16, ERROR_MALFORMED = -17 };
 
@@ -13,6 +13,9 @@ enum { ERROR_NO_SESSION = -16, ERROR_MALFORMED = -17 };
 
 typedef char state_fits_a_request[CW_STATE_BYTES <= REQUEST_ROOM ? 1 : -1];
 typedef char events_fit_a_reply[CW_EVENT_COUNT * CW_VARINT_BYTES <= REPLY_ROOM ? 1 : -1];
+
+/* One output may take 64 bits, and the others take 32. */
+typedef char report_fits_a_reply[5 * (CW_INPUT_COUNT + CW_OUTPUT_COUNT + 1) < REPLY_ROOM ? 1 : -1];
 
 static void restart_streams(cw_bench *bench) {
     memset(&bench->samples, 0, sizeof bench->samples);
@@ -27,6 +30,21 @@ static int greet(cw_bench *bench, uint8_t *reply) {
     reply[2] = REQUEST_ROOM;
     memcpy(reply + 3, bench->wire->config->hash, CW_HASH_BYTES);
     return 3 + CW_HASH_BYTES;
+}
+
+static void update(cw_bench *bench) {
+    const uint32_t before = bench->cycles ? bench->cycles() : 0;
+    cw_gauge_update(&bench->gauge, &bench->samples.sample);
+    const uint32_t cycles = bench->cycles ? bench->cycles() - before : 0;
+    bench->total_cycles += cycles;
+    bench->most_cycles = cycles > bench->most_cycles ? cycles : bench->most_cycles;
+}
+
+static int report_cycles(cw_bench *bench, uint8_t *reply) {
+    const uint8_t *end =
+        cw_varint_put(cw_varint_put(reply, (int64_t)bench->total_cycles), bench->most_cycles);
+    bench->total_cycles = bench->most_cycles = 0;
+    return (int)(end - reply);
 }
 
 /* Takes input until the reply is full. Input that does not continue the stream was sent before the
@@ -45,7 +63,7 @@ static int run_samples(cw_bench *bench, const uint8_t *request, size_t size, uin
         } else if (taken == offered) {
             break;
         } else if (cw_sample_feed(&bench->samples, bench->wire, request[2 + taken++])) {
-            cw_gauge_update(&bench->gauge, &bench->samples.sample);
+            update(bench);
             cw_estimate_encode(output, bench->wire, cw_gauge_estimate(&bench->gauge));
         }
     }
@@ -105,6 +123,11 @@ static int run(cw_bench *bench, int message, const uint8_t *request, size_t size
         return cw_gauge_restore(&bench->gauge, request, size);
     case EVENTS:
         return report_events(bench, reply);
+    case CYCLES:
+        return report_cycles(bench, reply);
+    case WATCH:
+        bench->reports_wanted = UINT8_MAX;
+        return 0;
     default:
         return ERROR_MALFORMED;
     }
@@ -121,15 +144,17 @@ static void seal(cw_reply *reply, uint8_t message, uint8_t sequence, int result)
     reply->size = (uint8_t)(size + CW_CRC_BYTES);
 }
 
-void cw_bench_init(cw_bench *bench, const cw_wire *wire, cw_write_byte write, void *context) {
+void cw_bench_init(cw_bench *bench, const cw_wire *wire, cw_read_byte read, cw_write_byte write,
+                   void *context) {
     memset(bench, 0, sizeof *bench);
     bench->wire = wire;
+    bench->read = read;
     bench->write = write;
     bench->context = context;
     cw_gauge_init(&bench->gauge, wire->config);
 }
 
-void cw_bench_receive(cw_bench *bench, uint8_t byte) {
+static void receive(cw_bench *bench, uint8_t byte) {
     const size_t size = cw_frame_feed(&bench->request, byte);
     const uint8_t *request = bench->request.bytes;
     /* A reply can come back on a line that echoes. Answering it would never end. */
@@ -141,6 +166,7 @@ void cw_bench_receive(cw_bench *bench, uint8_t byte) {
     if (message == HELLO) {
         memset(bench->replies, 0, sizeof bench->replies);
         bench->in_session = true;
+        bench->reports_wanted = 0;
         bench->next_sequence = sequence;
     }
 
@@ -155,4 +181,31 @@ void cw_bench_receive(cw_bench *bench, uint8_t byte) {
         return; /* One before it was lost. The host will send both again. */
     }
     cw_frame_send(reply->bytes, reply->size, bench->write, bench->context);
+}
+
+int cw_bench_poll(cw_bench *bench) {
+    int byte;
+    while ((byte = bench->read(bench->context)) >= 0) {
+        receive(bench, (uint8_t)byte);
+    }
+    return byte;
+}
+
+CW_APART void cw_bench_report(cw_bench *bench, const cw_sample *sample, const cw_estimate *estimate,
+                              int flags) {
+    bench->reports++;
+    if (bench->reports_wanted == 0) {
+        return;
+    }
+    bench->reports_wanted--;
+    uint8_t bytes[CW_BENCH_REPLY_BYTES] = {REPORT, bench->reports, (uint8_t)flags},
+            *next = bytes + 3;
+    for (int i = 0; i < CW_INPUT_COUNT; ++i) {
+        next = cw_varint_put(next, cw_field_get(sample, bench->wire->inputs[i]));
+    }
+    for (int i = 0; i < CW_OUTPUT_COUNT; ++i) {
+        next = cw_varint_put(next, cw_field_get(estimate, bench->wire->outputs[i]));
+    }
+    cw_crc_append(bytes, (size_t)(next - bytes));
+    cw_frame_send(bytes, (size_t)(next - bytes) + CW_CRC_BYTES, bench->write, bench->context);
 }

@@ -18,6 +18,10 @@ extern "C" {
 #define CW_BENCH_RECEIVE_BYTES (CW_BENCH_WINDOW * (CW_FRAME_BYTES + 2))
 #define CW_BENCH_REPLY_BYTES 252
 
+enum cw_report_flag { CW_REPORT_BY_LEVEL = 1, CW_REPORT_SAVED = 2, CW_REPORT_SAVE_FAILED = 4 };
+
+typedef int (*cw_read_byte)(void *context);
+
 typedef struct {
     uint8_t bytes[CW_BENCH_REPLY_BYTES];
     uint8_t size;
@@ -30,18 +34,35 @@ typedef struct {
     cw_frame_reader request;
     cw_reply replies[CW_BENCH_WINDOW]; /* A repeated request is answered from here, not rerun. */
     const cw_wire *wire;
+    cw_read_byte read;
     cw_write_byte write;
+    uint32_t (*cycles)(void);
+    uint64_t total_cycles;
+    uint32_t most_cycles;
     void *context;
     uint16_t position; /* Bytes of the sample stream taken so far; it wraps. */
     uint8_t next_sequence;
+    uint8_t reports, reports_wanted; /* The first counts those that were not sent too; it wraps. */
     bool in_session;
 } cw_bench;
 
-/* `write` sends one byte, and may block. It is given `context`. */
-void cw_bench_init(cw_bench *bench, const cw_wire *wire, cw_write_byte write, void *context);
+/* `read` gives a received byte, or a negative number if there is none. `write` sends one. Either
+ * may block, and both are given `context`. */
+void cw_bench_init(cw_bench *bench, const cw_wire *wire, cw_read_byte read, cw_write_byte write,
+                   void *context);
 
-/* Takes one received byte. If it completes a request, that is run and answered before returning. */
-void cw_bench_receive(cw_bench *bench, uint8_t byte);
+/* Lets a replay report what an update costs. The count may wrap. */
+static inline void cw_bench_count_cycles(cw_bench *bench, uint32_t (*cycles)(void)) {
+    bench->cycles = cycles;
+}
+
+/* Runs and answers requests until `read` gives a negative number, and returns that. */
+int cw_bench_poll(cw_bench *bench);
+
+/* Sends a sample of your own gauge and its estimate, if `cellwright monitor` is watching. `flags`
+ * are those of cw_report_flag. */
+void cw_bench_report(cw_bench *bench, const cw_sample *sample, const cw_estimate *estimate,
+                     int flags);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,8 @@
 #ifndef CW_TYPES_H
 #define CW_TYPES_H
 
+#include "cw_names.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -16,7 +16,8 @@ if gauge := env.GetProjectOption("custom_gauge", ""):
     if status := subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
         sys.exit(status)
 
-env.Append(CPPPATH=[str(library / "include"), str(library / "firmware"), str(project / "firmware" / "app")])
+env.Append(CPPPATH=[str(library / "src"), str(library / "firmware" / "app"), str(project / "firmware" / "app")])
+env.ProcessFlags(env.GetProjectOption("custom_defines", ""))
 
 if (settings := library / "firmware" / "tflm.json").exists():
     if (tflm := json.loads(settings.read_text()).get(env.subst("$PIOENV"))) is None:

@@ -13,8 +13,9 @@ from cellwright_codegen.backends import Backend
 from cellwright_hil.boards import Board, find_board
 from cellwright_hil.device import Device
 from cellwright_hil.dumps import recorded_results, recorded_samples, repeat
+from cellwright_hil.faults import feed_with_resets, with_faults
 from cellwright_hil.link import Link
-from cellwright_hil.ports import open_port, start_board
+from cellwright_hil.ports import find_port, open_port, start_board
 from cellwright_hil.project import build, project_files, upload
 from cellwright_hil.tools import find_tool
 from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Verdict, compare
@@ -25,14 +26,14 @@ from cellwright_models.log import Log
 from cellwright_models.sampler import CHANNELS, events_raised
 from cellwright_models.truth import score_soc, soc_fraction
 
-BOOT_PATIENCE_S = 15.0
+BOOT_PATIENCE_S, RETURN_PATIENCE_S = 30.0, 10.0
 
 
 @dataclass(frozen=True)
 class Bench:
     board: str = "host"
     port: str | None = None
-    """A pyserial URL or port name. Without one, the bench starts the board's emulator."""
+    """A pyserial URL, a port's name, or "auto". Without one, the bench starts the board's emulator if it has one."""
     flash: bool = False
     """Put the gauge on the board at `port` first."""
     firmware: Path | None = None
@@ -45,9 +46,9 @@ class Bench:
     @contextmanager
     def connect(self, gauge: Gauge, snapshots: Sequence[bytes] = ()) -> Iterator[Device]:
         board = find_board(self.board)
-        if self.port is None:
+        if self.port is None and board.start:
             if self.flash:
-                raise InputError("there is no board to flash. Name its serial port with --port.")
+                raise InputError("there is no board to flash. Name its serial port with --port, or give --port auto.")
             if self.firmware is not None and not self.firmware.is_file():
                 raise InputError(f"{self.firmware}: no such firmware image.")
             if board.emulator:
@@ -57,12 +58,13 @@ class Bench:
                 yield Device(Link(port, board.name), gauge, BOOT_PATIENCE_S)
             return
         if self.firmware is not None:
-            raise InputError("--firmware is for emulators. Flash the image yourself, then give --port alone.")
+            raise InputError("--firmware is for emulators. Flash the image yourself, then replay with --no-flash.")
+        name = find_port(board) if self.port in (None, "auto") else str(self.port)
         if self.flash:
             self.progress(f"Flashing {board.name}")
-            upload(self._project(gauge, board, snapshots), board)
-        with open_port(self.port) as port:
-            yield Device(Link(port, self.port), gauge)
+            upload(self._project(gauge, board, snapshots), board, name)
+        with open_port(name, board, RETURN_PATIENCE_S * self.flash) as port:
+            yield Device(Link(port, name), gauge)
 
     def _project(self, gauge: Gauge, board: Board, snapshots: Sequence[bytes]) -> dict[str, str]:
         if self.backend == "tflm" and self.tflm is None:
@@ -76,12 +78,21 @@ class Bench:
         max_rmse: float | None = None,
         min_compression: float | None = None,
         state: bool = False,
+        *,
+        faults: Sequence[str] = (),
+        resets: int = 0,
+        pace: float | None = None,
     ) -> Verdict:
         """`max_rmse` is in points of SOC. With `state`, the log is a dump, and the board must repeat what that kept."""
         samples, truth = recorded_samples(gauge, log) if state else gauge.samples(log), gauge.true_soc(log)
         snapshots = log.dump.snapshots if state else {}
-        if state and (self.firmware or (self.port and not self.flash)):
-            raise InputError("--state builds the dump's state into the firmware. Use an emulator, or add --flash.")
+        samples, is_real = with_faults(samples, faults), self.port or not find_board(self.board).start
+        if state and (self.firmware or (is_real and not self.flash)):
+            raise InputError("--state builds the dump's state into the firmware. Use an emulator, or flash the board.")
+        if state and (faults or resets or pace):
+            raise InputError("--state repeats a dump as it is, so it takes no --fault, --resets or --pace.")
+        if not 0 <= resets < len(log) or not (pace is None or 0 < pace < math.inf):
+            raise InputError("--resets must be fewer than the log's rows, and --pace above 0.")
         if any(gate is not None and not 0 <= gate < math.inf for gate in (max_rmse, min_compression)):
             raise InputError("--max-rmse and --min-compression take a number of 0 or more.")
         if max_rmse is not None and np.isnan(truth).all():
@@ -91,16 +102,26 @@ class Bench:
                 "--min-compression needs a gauge that raises events. Add [estimators.sampler] to its recipe."
             )
 
+        def show(share: float) -> None:
+            self.progress(f"Streaming {log.name}: {share:.0%}")
+
         with self.connect(gauge, list(snapshots.values())) as device:
             device.reset()
+            device.cycles()
             started = time.perf_counter()
             if state:
                 estimates = repeat(device, samples, list(snapshots))
             else:
-                estimates = device.feed(samples, lambda share: self.progress(f"Streaming {log.name}: {share:.0%}"))
+                estimates = feed_with_resets(device, samples, resets, lambda part: device.feed(part, show, pace))
             seconds = time.perf_counter() - started
             events = 0 if state else events_raised(device.events())
-        reference, against = (recorded_results(log), "the dump") if state else (gauge.run(samples), "the reference")
+            total_cycles, most_cycles = device.cycles()
+        if resets:
+            # The reference has no saved state, so the same C on this computer stands in.
+            with Bench(progress=self.progress).connect(gauge) as host:
+                reference, against = feed_with_resets(host, samples, resets, host.feed), "the host build"
+        else:
+            reference, against = (recorded_results(log), "the dump") if state else (gauge.run(samples), "the reference")
         comparison = compare(gauge.layout, log, estimates, reference, against)
 
         failures = comparison.failures
@@ -135,6 +156,8 @@ class Bench:
             samples_per_second=len(log) / seconds,
             bytes_per_sample_sent=device.link.bytes_sent / len(log),
             bytes_per_sample_received=device.link.bytes_received / len(log),
+            mean_cycles=total_cycles / len(log) or None,
+            most_cycles=most_cycles or None,
             retries=device.link.retries,
             estimates=estimates,
         )

@@ -1,6 +1,7 @@
 """A gauge that runs on a board, seen through the protocol's messages."""
 
 import enum
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
@@ -19,6 +20,8 @@ PROTOCOL_VERSION = 1
 MORE_OUTPUT = 0x80
 POSITION_BYTES = 2
 SMALLEST_CHUNK = 8
+NO_SESSION = 16
+LONGEST_PAUSE_MS = 60_000
 # No gauge sends this much for one byte of input. A board that does is not making progress.
 MOST_REPLIES_WITHOUT_INPUT = 200
 
@@ -32,6 +35,12 @@ class Message(enum.IntEnum):
     SAVE = 6
     RESTORE = 7
     EVENTS = 8
+    CYCLES = 9
+    WATCH = 10
+
+
+class LostSession(InputError):
+    """The board was reset."""
 
 
 REFUSALS = {
@@ -39,7 +48,7 @@ REFUSALS = {
     2: "the saved state is in a format that it does not know",
     4: "it has no such value",
     5: "a value is out of range",
-    16: "it was reset, and has lost its state. Check its power and watchdog",
+    NO_SESSION: "it was reset, and has lost its state. Check its power and watchdog",
     17: "the request is malformed",
 }
 
@@ -84,16 +93,30 @@ class Device:
         outputs = [output for output in self._layout.outputs if output.is_event]
         return self._name_columns(np.array([decode_varints(self._ask(Message.EVENTS))]), outputs) if outputs else {}
 
-    def feed(self, samples: Samples, progress: Callable[[float], None] = lambda _: None) -> Estimates:
-        """The board's outputs after each sample. Its gauge goes on from where it was."""
+    def cycles(self) -> list[int]:
+        """The cycles of all updates since the last call, and of the longest. Both are 0 on a core with no counter."""
+        return decode_varints(self._ask(Message.CYCLES))
+
+    def watch(self) -> None:
+        """Asks a live board to report its next 255 samples."""
+        self._ask(Message.WATCH)
+
+    def feed(
+        self, samples: Samples, progress: Callable[[float], None] = lambda _: None, pace: float | None = None
+    ) -> Estimates:
+        """The board's outputs after each sample. Its gauge goes on from where it was. A `pace` of 1 is real time."""
         self._ask(Message.HELLO)  # Both streams start afresh.
         stream, ends = encode_samples(samples)
         output, start = bytearray(), 0
-        for sleeper in [*np.flatnonzero(samples.sleep_s).tolist(), len(samples)]:
-            stop = int(ends[sleeper - 1]) if sleeper else 0
+        intervals_ms = np.minimum(np.diff(samples.time_ms, prepend=samples.time_ms[:1]) % 2**32, LONGEST_PAUSE_MS)
+        due_s = time.monotonic() + np.cumsum(intervals_ms) / (1000 * (pace or np.inf))
+        for row in [*(range(len(samples)) if pace else np.flatnonzero(samples.sleep_s).tolist()), len(samples)]:
+            stop = int(ends[row - 1]) if row else 0
             output += self._pump(stream, start, stop, progress)
-            if sleeper < len(samples):
-                self._ask(Message.SLEEP, encode_varints([int(samples.sleep_s[sleeper])]))
+            if row < len(samples) and pace:
+                time.sleep(max(due_s[row] - time.monotonic(), 0))
+            if row < len(samples) and samples.sleep_s[row]:
+                self._ask(Message.SLEEP, encode_varints([int(samples.sleep_s[row])]))
             start = stop
         fields = sum(len(each.columns) for each in self._layout.outputs)
         return self._name_columns(decode_estimates(bytes(output), len(samples), fields), self._layout.outputs)
@@ -136,7 +159,8 @@ class Device:
         reply = self.link.receive()
         if reply.refused:
             code = int.from_bytes(reply.payload[:1])
-            raise InputError(f"{self.link.name}: the board refused: {REFUSALS.get(code, f'error {code}')}.")
+            kind = LostSession if code == NO_SESSION else InputError
+            raise kind(f"{self.link.name}: the board refused: {REFUSALS.get(code, f'error {code}')}.")
         return reply.payload
 
     def _name_columns(self, values: Ints | None, outputs: Sequence[Output]) -> Estimates:

@@ -3,6 +3,7 @@
 import time
 import zlib
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import serial
@@ -10,7 +11,7 @@ from cobs import cobs
 
 from cellwright_models.errors import InputError
 
-REPLY, REFUSAL = 0x80, 0xFF
+REPLY, REPORT, REFUSAL = 0x80, 0xC0, 0xFF
 CRC_BYTES = 4
 READ_BYTES = 4096
 PATIENCE_S = 4.0
@@ -52,6 +53,8 @@ class Link:
     def __init__(self, port: serial.Serial, name: str) -> None:
         self.name = name
         self.bytes_sent = self.bytes_received = self.retries = 0
+        self.reports: deque[bytes] = deque()
+        """A live board sends these unasked, while it is watched."""
         self._port = port
         self._unanswered: deque[_Request] = deque()
         self._frames: deque[bytes] = deque()
@@ -78,7 +81,7 @@ class Link:
                     f"{self.name}: the board stopped answering. Check its cable and power."
                     if self._heard
                     else f"{self.name}: no answer in {patience_s:g} s. Check the wiring, and that the board has the "
-                    "bench firmware (--flash puts it there)."
+                    "bench firmware (a replay without --no-flash puts it there)."
                 )
             self.retries += 1
             self._write(b"\0" + b"".join(request.frame for request in self._unanswered))
@@ -93,15 +96,32 @@ class Link:
         request = self._unanswered[0]
         while True:
             while self._frames:
-                content = decode_frame(self._frames.popleft()) or b""
+                content = self._frames.popleft()
                 # Until first contact, a refusal can only be left over from an earlier run.
                 refused = self._heard and content[:2] == bytes([REFUSAL, request.sequence])
                 if refused or content[:2] == bytes([request.message | REPLY, request.sequence]):
                     return Reply(content[2:], refused)
             if (left_s := deadline - time.monotonic()) <= 0:
                 return None
-            *frames, self._partial = (self._partial[-READ_BYTES:] + self._read(left_s)).split(b"\0")
-            self._frames += frames
+            self._take_in(left_s)
+
+    def listen(self, seconds: float, most: int) -> Iterator[bytes]:
+        """The reports that have come and that come in that time, but no longer than for `most` of them."""
+        deadline = time.monotonic() + seconds
+        while self.reports or (most > 0 and time.monotonic() < deadline):
+            if self.reports:
+                most -= 1
+                yield self.reports.popleft()
+            else:
+                self._take_in(max(deadline - time.monotonic(), 0))
+
+    def _take_in(self, timeout_s: float) -> None:
+        *frames, self._partial = (self._partial[-READ_BYTES:] + self._read(timeout_s)).split(b"\0")
+        for content in filter(None, map(decode_frame, frames)):
+            if content[0] == REPORT and len(content) > 3:
+                self.reports.append(content[1:])
+            else:
+                self._frames.append(content)
 
     def _read(self, timeout_s: float) -> bytes:
         """Wait for one byte, then take all that is there."""

@@ -1,29 +1,52 @@
 """Opens the serial line to a board: a real port, or an image that is started for the purpose."""
 
-import ctypes
-import signal
 import socket
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import serial
+from serial.tools.list_ports import comports
 
 from cellwright_hil.boards import IMAGE, Board
+from cellwright_hil.tools import die_with_parent
 from cellwright_models.errors import InputError
 
 BAUD = 115_200
 WRITE_TIMEOUT_S = 5
-PR_SET_PDEATHSIG = 1
+
+
+def find_port(board: Board | None) -> str:
+    """The one USB serial port that may be this board's."""
+    vendors = board.usb_vendors if board else ()
+    ports = sorted(each.device for each in comports() if each.vid and (not vendors or each.vid in vendors))
+    if len(ports) != 1:
+        found = f"it may be on {' or '.join(ports)}" if ports else "none of the USB serial ports is one that it uses"
+        raise InputError(f"{board.name if board else 'the board'}: {found}. Name its port with --port.")
+    return ports[0]
+
+
+def _wait_for(opening: Callable[[], None], patience_s: float) -> None:
+    """A USB port goes away when its board is flashed, and takes a while to return."""
+    deadline = time.monotonic() + patience_s
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            return opening()
+        time.sleep(0.1)
+    return opening()
 
 
 @contextmanager
-def open_port(url: str) -> Iterator[serial.Serial]:
+def open_port(url: str, board: Board | None = None, patience_s: float = 0) -> Iterator[serial.Serial]:
     try:
-        port = serial.serial_for_url(url, baudrate=BAUD, timeout=0, write_timeout=WRITE_TIMEOUT_S, exclusive=True)
+        port = serial.serial_for_url(
+            url, baudrate=BAUD, timeout=0, write_timeout=WRITE_TIMEOUT_S, exclusive=True, do_not_open=True
+        )
+        port.dtr = port.rts = board is None or board.dtr_and_rts
+        _wait_for(port.open, patience_s)
     except (OSError, ValueError) as error:
         raise InputError(f"{url}: cannot open the port ({error}). Check the cable and the port's name.") from None
     with port:
@@ -50,7 +73,7 @@ def start_board(board: Board, image: Path) -> Iterator[serial.Serial]:
                 stdin=line.fileno(),
                 stdout=line.fileno(),
                 stderr=complaints,
-                preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+                preexec_fn=die_with_parent,
             )
         try:
             yield port
@@ -60,14 +83,12 @@ def start_board(board: Board, image: Path) -> Iterator[serial.Serial]:
                 raise InputError(f"{error} {Path(command[0]).name} said: {said}") from None
             raise
         finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(2)
             process.kill()
             process.wait()
 
 
 def _send_at_once(connection: socket.socket) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-
-def _die_with_parent() -> None:
-    """Even if the bench is killed outright."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -19,7 +19,11 @@ from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 
 _OFFLINE = {"PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no", "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true"}
-_PARTS = ("app/*", "boards/*/*", "platform/*.*", "platform/*/*.py", "platform/*/*.json", "system_compiler.ini")
+_BOARD_FILES = (".c", ".h", ".S", ".ini", ".ld")
+_PARTS = (
+    *("app/*", "boards/*/*", "esp32/*", "stm32/*", "CMakeLists.txt", "families.ini"),
+    *("platform/*.*", "platform/*/*.py", "platform/*/*.json"),
+)
 
 
 def project_files(
@@ -27,8 +31,9 @@ def project_files(
     name: str = DEFAULT_NAME,
     backend: Backend = "native",
     tflm: Path | None = None,
-    boards: Iterable[Board] | None = None,
+    boards: Sequence[Board] = (),
     snapshots: Sequence[bytes] = (),
+    live: bool = False,
 ) -> dict[str, str]:
     """The gauge's library, with the bench firmware in firmware/ and a platformio.ini that builds it."""
     files = generate_library(gauge, name, backend, snapshots)
@@ -39,7 +44,11 @@ def project_files(
         raise InputError("--tflm goes with --backend tflm.")
     for path in sorted(path for pattern in _PARTS for path in FIRMWARE.glob(pattern)):
         files[f"firmware/{path.relative_to(FIRMWARE).as_posix()}"] = path.read_text(encoding="utf-8")
-    files["firmware/cw_bench_gauge.h"] = f'#include "{name}.h"\n#define BENCH_WIRE {name}_wire\n'
+    for board in boards:
+        for path in sorted(each for each in board.folder.iterdir() if each.suffix in _BOARD_FILES):
+            files[f"firmware/boards/{board.name}/{path.name}"] = path.read_text(encoding="utf-8-sig", errors="replace")
+    mode = "#define CW_LIVE 1\n" * live
+    files["firmware/app/cw_app_gauge.h"] = f'#include "{name}.h"\n#define APP_WIRE {name}_wire\n{mode}'
     files["platformio.ini"] = (FIRMWARE / "project.ini").read_text(encoding="utf-8")
     return files
 
@@ -50,10 +59,15 @@ def cache_folder() -> Path:
 
 def build(files: Mapping[str, str], board: Board) -> Path:
     """The image of this project. It is built once, in a folder named by its content and its compiler."""
+    if board.compiler is None:
+        raise InputError(
+            f"{board.name} builds with PlatformIO's own toolchain. Run `pio run -e {board.name} -t upload` in the "
+            "folder that `generate` writes, and then replay with --no-flash."
+        )
     compiler = run_tool([board.compiler, "--version"], f"asking {board.compiler} for its version")
     key = hashlib.sha256(json.dumps([dict(files), board.name, compiler], sort_keys=True).encode()).hexdigest()[:16]
     folder = cache_folder() / "builds" / key
-    image, finished = folder / ".pio" / "build" / board.name / "firmware.elf", folder / "finished"
+    image, finished = folder / ".pio" / "build" / board.environment / board.image, folder / "finished"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not (finished.exists() and image.exists()):
@@ -65,15 +79,18 @@ def build(files: Mapping[str, str], board: Board) -> Path:
     return image
 
 
-def upload(files: Mapping[str, str], board: Board) -> None:
-    if board.uploader is None:
+def upload(files: Mapping[str, str], board: Board, port: str) -> None:
+    if board.compiler and not board.uploads:
         raise InputError(f"board {board.name} cannot be flashed. Name the board that is on the port.")
-    find_tool(board.uploader)
-    _platformio(build(files, board).parents[3], board, "flashing the board", "--target", "upload")
+    if board.uploader:
+        find_tool(board.uploader)
+    _platformio(
+        build(files, board).parents[3], board, "flashing the board", "--target", "upload", "--upload-port", port
+    )
 
 
 def _platformio(folder: Path, board: Board, job: str, *options: str) -> None:
     # The user's own PlatformIO variables would move or alter a build that is cached by its content.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PLATFORMIO_")} | _OFFLINE
-    command = [sys.executable, "-m", "platformio", "run", "--environment", board.name, *options]
+    command = [sys.executable, "-m", "platformio", "run", "--environment", board.environment, *options]
     run_tool(command, job, folder, environment, log=folder / "build.log")

@@ -55,9 +55,11 @@ def find_builds(place: Path, boards: Iterable[Board]) -> dict[str, dict[str, Any
 
 def _flags(archive: Path, board: Board) -> list[str] | None:
     """What the firmware must be built with to link the archive, or None if that is for another CPU."""
-    described = run_tool([board.compiler.removesuffix("gcc") + "readelf", "-h", "-A", archive], f"reading {archive}")
+    described = run_tool(
+        [str(board.compiler).removesuffix("gcc") + "readelf", "-h", "-A", archive], f"reading {archive}"
+    )
     if board.cpu not in ARM_ARCHITECTURES:
-        return [] if "ELF64" in described else None
+        return [] if board.cpu == "host" and "ELF64" in described else None
     if not re.search(f"Tag_CPU_arch: {ARM_ARCHITECTURES[board.cpu]}$", described, re.MULTILINE):
         return None
     return HARD_FLOAT if "Tag_ABI_VFP_args: VFP registers" in described else []

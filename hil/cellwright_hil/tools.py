@@ -1,13 +1,17 @@
 """Finds and runs outside programs."""
 
+import ctypes
 import re
 import shutil
+import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cellwright_models.errors import InputError
 
+PR_SET_PDEATHSIG = 1
 DEBIAN_PACKAGES = {
     "gcc": "gcc",
     "arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi",
@@ -15,6 +19,14 @@ DEBIAN_PACKAGES = {
     "qemu-system-arm": "qemu-system-arm",
     "openocd": "openocd",
 }
+
+
+def _die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+die_with_parent = _die_with_parent if sys.platform == "linux" else None
+"""A `preexec_fn` that ends the child even if the bench is killed outright."""
 
 
 def find_tool(program: str, oldest_version: str | None = None) -> str:

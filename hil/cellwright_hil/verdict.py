@@ -33,7 +33,7 @@ class Verdict:
     log: str
     repairs: tuple[str, ...]
     against: str
-    """The reference, or what a recorder kept."""
+    """The reference, the host build, or what a recorder kept."""
     board: str
     runs_on: str
     samples: int
@@ -50,6 +50,9 @@ class Verdict:
     samples_per_second: float
     bytes_per_sample_sent: float
     bytes_per_sample_received: float
+    mean_cycles: float | None
+    """Of one update, where the core counts them."""
+    most_cycles: int | None
     retries: int
     estimates: Estimates = field(repr=False, compare=False)
     """The board's outputs, in counts."""

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cellwright.exporting import export as export
     from cellwright.generating import generate as generate
     from cellwright.inspecting import inspect as inspect
+    from cellwright.monitoring import monitor as monitor
     from cellwright.papers import reproduce as reproduce
     from cellwright.profiling import profile as profile
     from cellwright.readers import read_log as read_log
@@ -46,6 +47,7 @@ _HOMES = {
     "generate": "cellwright.generating",
     "inspect": "cellwright.inspecting",
     "load_gauge": "cellwright_models.gauge_folder",
+    "monitor": "cellwright.monitoring",
     "profile": "cellwright.profiling",
     "read_log": "cellwright.readers",
     "read_logs": "cellwright.readers",

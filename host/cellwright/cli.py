@@ -170,13 +170,14 @@ def generate(
     name: Annotated[str, typer.Option(help="The gauge's name in C.")] = "my_cell",
     backend: Backend = "native",
     tflm: Tflm = None,
+    live: Annotated[bool, typer.Option("--live", help="Let the firmware measure for itself too.")] = False,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Write a gauge as a C library and PlatformIO project."""
 
     def job(_: Progress) -> Report:
-        files = cellwright.generate(gauge, output, name=name, backend=backend, tflm=tflm, force=force)
+        files = cellwright.generate(gauge, output, name=name, backend=backend, tflm=tflm, live=live, force=force)
         return reports.generated(files, output)
 
     perform(json, job)
@@ -189,39 +190,68 @@ def replay(
     gauge: Gauge,
     log: Log,
     board: Board = "host",
-    port: Annotated[str | None, typer.Option(help="A real board's port or pyserial URL. Default: emulate.")] = None,
-    flash: Annotated[bool, typer.Option("--flash", help="Flash the real board first, erasing its firmware.")] = False,
+    port: Annotated[str | None, typer.Option(help="A real board's port, a pyserial URL, or auto.")] = None,
+    flash: Annotated[bool | None, typer.Option(help="Flash a real board first, or check the firmware it has.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Flash without asking.")] = False,
     firmware: Annotated[Path | None, typer.Option(help="Emulate this image, and build none.")] = None,
     backend: Backend = "native",
     tflm: Tflm = None,
     max_rmse: Annotated[float | None, typer.Option(help="Fail above this SOC error, in points.")] = None,
     min_compression: Annotated[float | None, typer.Option(help="Fail below this many values for each event.")] = None,
     state: Annotated[bool, typer.Option("--state", help="LOG is a dump: start from its state, and repeat it.")] = False,
+    fault: Annotated[list[str] | None, typer.Option(metavar="current:stuck", help="Inject a sensor fault.")] = None,
+    resets: Annotated[int, typer.Option(help="Save, restart and restore the gauge this many times.")] = 0,
+    pace: Annotated[float | None, typer.Option(help="Send samples at this many times real time.")] = None,
+    junit: Annotated[Path | None, typer.Option(help="A JUnit XML file for the verdict.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV file for the board's estimates.")] = None,
     json: Json = False,
 ) -> None:
     """Stream a log through the firmware, and compare it with Python."""
 
     def job(progress: Progress) -> Report:
+        from cellwright.consent import may_flash
+
         verdict = cellwright.replay(
             gauge,
             log,
             output,
             board=board,
             port=port,
-            flash=flash,
+            flash=may_flash(board, port, flash, yes),
             firmware=firmware,
             backend=backend,
             tflm=tflm,
             max_rmse=max_rmse,
             min_compression=min_compression,
             state=state,
+            faults=fault or (),
+            resets=resets,
+            pace=pace,
+            junit=junit,
             options=options,
             progress=progress,
         )
         return reports.replay(verdict)
 
     perform(json, job)
+
+
+@app.command(epilog="Example: cellwright monitor gauge --board nucleo_f072rb -o field.bdf.csv")
+def monitor(
+    gauge: Gauge,
+    board: Annotated[str | None, typer.Option(help="Helps to find the port, and sets its DTR and RTS.")] = None,
+    port: Annotated[str | None, typer.Option(help="Its port or pyserial URL. Default: find it.")] = None,
+    seconds: Annotated[float, typer.Option(help="Stop after this long, or at Ctrl-C.")] = float("inf"),
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A new CSV file for its samples.")] = None,
+    json: Json = False,
+) -> None:
+    """Show a live board's estimates, and record a log."""
+    perform(
+        json,
+        lambda progress: reports.monitored(
+            cellwright.monitor(gauge, output, board=board, port=port, seconds=seconds, progress=progress)
+        ),
+    )
 
 
 @app.command("compile", epilog="Example: cellwright compile net.tflite --name net --cpu cortex-m4 -o net")

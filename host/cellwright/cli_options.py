@@ -19,7 +19,9 @@ Gauge = Annotated[Path, typer.Argument(metavar="GAUGE", help="The folder that `t
 Log = Annotated[str, typer.Argument(metavar="LOG", help=LOG_HELP)]
 Subject = Annotated[Path, typer.Argument(metavar="GAUGE_OR_NET", help="A gauge's folder or a .tflite file.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
-Board = Annotated[str, typer.Option(help="host or stm32f405.")]
+Board = Annotated[
+    str, typer.Option(help="host, stm32f405, stm32f100, stm32f072, esp32c3, a retail board, or a folder.")
+]
 Cpu = Annotated[str, typer.Option(help="cortex-m0, cortex-m3, cortex-m4, rv32imc or host.")]
 Optimize = Annotated[Literal["speed", "size"], typer.Option(help="What a network's code should favour.")]
 Backend = Annotated[Literal["native", "tflm"], typer.Option(help="Run networks as compiled C, or on TFLite Micro.")]

@@ -21,10 +21,15 @@ def doctor() -> list[Finding]:
     """Which jobs this machine has the tools for."""
     findings = []
     for board in all_boards().values():
+        if board.compiler is None:
+            continue
         emulator = {board.emulator: board.emulator_version} if board.emulator else {}
-        findings.append(_check(f"replay on {board.name}, {board.runs_on}", {board.compiler: None, **emulator}))
-        if board.uploader:
-            findings.append(_check(f"flash {board.name}", {board.compiler: None, board.uploader: None}))
+        if board.start:
+            findings.append(_check(f"replay on {board.name}, {board.runs_on}", {board.compiler: None, **emulator}))
+        if board.uploads:
+            findings.append(
+                _check(f"flash {board.name}", dict.fromkeys(filter(None, [board.compiler, board.uploader])))
+            )
     findings += [_check(f"profile on {cpu}", {core.compiler: None}) for cpu, core in CORES.items()]
     no_wheel = "" if oracle.is_available() else "The tflite-micro wheel exists for x86-64 Linux only."
     return [*findings, Finding("check networks against TFLite Micro", not no_wheel, no_wheel)]

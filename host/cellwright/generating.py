@@ -16,10 +16,14 @@ def generate(
     name: str = DEFAULT_NAME,
     backend: Backend = "native",
     tflm: str | Path | None = None,
+    live: bool = False,
     force: bool = False,
 ) -> list[Path]:
     """Write the gauge as a C library and PlatformIO project. `name` is that of its `cw_config` in C.
 
+    With `live`, the firmware also measures for itself.
     With the tflm back end, the project builds only if `tflm` names a TFLite Micro. The library needs no such path.
     """
-    return write_generated(Path(output), "gauge", project_files(as_gauge(gauge), name, backend, as_path(tflm)), force)
+    return write_generated(
+        Path(output), "gauge", project_files(as_gauge(gauge), name, backend, as_path(tflm), live=live), force
+    )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cellwright.diagnosis import Finding
     from cellwright.evaluating import Evaluation
     from cellwright.inspecting import Inspection
+    from cellwright.monitoring import Watched
     from cellwright.papers.tables import Reproduction
     from cellwright.running import Run
     from cellwright_hil.profile import Profile
@@ -116,8 +117,16 @@ def run(result: Run, output: Path) -> Report:
     return Report(data, [f"Wrote {len(log):,} rows of {log.name} to {output}", *table(rows)])
 
 
+def monitored(watched: Watched) -> Report:
+    counts = f"{watched.samples:,} samples in {watched.seconds:,.0f} s"
+    wakes = f"{watched.samples - watched.by_level:,} by the timer and {watched.by_level:,} by the voltage"
+    rows = [(label, "unknown" if value is None else f"{value:.10g}") for label, value in watched.latest.items()]
+    troubles = f"{watched.lost} lost on the line, {watched.resets} resets, {watched.saves} saves"
+    return Report(watched, [f"{counts}: {wakes}.", f"{troubles}, {watched.failed_saves} failed saves.", *table(rows)])
+
+
 def replay(verdict: Verdict) -> Report:
-    compared = "every output" if verdict.against == "the reference" else "all that it kept"
+    compared = "all that it kept" if verdict.against == "the dump" else "every output"
     if first := verdict.first_difference:
         agreement = f"first differs on sample {first.sample:,} (at {first.time_s:.3f} s), in {first.output}"
     elif largest := {label: value for label, value in verdict.deviation.items() if value}:
@@ -135,6 +144,11 @@ def replay(verdict: Verdict) -> Report:
         (f"Against {verdict.against}", agreement),
         ("SOC against the truth", _accuracy(verdict.soc_error)),
         *(sampling if verdict.events or verdict.reference_events else ()),
+        *(
+            [("Cycles", f"{verdict.mean_cycles:,.0f} an update; at most {verdict.most_cycles:,}")]
+            if verdict.mean_cycles
+            else ()
+        ),
         (
             "Link",
             f"{verdict.samples_per_second:,.0f} samples/s; {verdict.bytes_per_sample_sent:.1f} bytes a sample sent, "

@@ -1,6 +1,6 @@
 """`cellwright run` and `cellwright replay`: a log through the Python reference, or through a board."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from cellwright.arguments import GaugeSource, LogSource, Progress, as_gauge, as_
 from cellwright.output_files import replacing
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.arrays import Floats
-from cellwright_models.errors import InputError
+from cellwright_models.errors import CheckError, InputError
 from cellwright_models.estimator import SOC, Estimates
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
@@ -74,25 +74,44 @@ def replay(
     max_rmse: float | None = None,
     min_compression: float | None = None,
     state: bool = False,
+    faults: Sequence[str] = (),
+    resets: int = 0,
+    pace: float | None = None,
+    junit: str | Path | None = None,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> "Verdict":
     """Stream the log through the firmware and compare. The board's estimates go to the CSV file `output`."""
     from cellwright_hil.bench import Bench
+    from cellwright_hil.junit import junit_xml
 
     bench = Bench(board, port, flash, as_path(firmware), backend, as_path(tflm), progress)
-    with _staged(output) as staged:
-        gauge = as_gauge(gauge)
-        log = as_log(log, options, gauge.recipe.log)
-        verdict = bench.replay(gauge, log, max_rmse, min_compression, state)
-        if staged:
-            _write_csv(_columns(gauge, log, verdict.estimates), staged)
-    return verdict
+    name = log.name if isinstance(log, Log) else Path(str(log)).name
+    outcome: Verdict | Exception
+    with _staged(junit, b'<testsuite tests="1"', "a replay's report") as report:
+        try:
+            with _staged(output) as staged:
+                gauge = as_gauge(gauge)
+                log = as_log(log, options, gauge.recipe.log)
+                outcome = bench.replay(
+                    gauge, log, max_rmse, min_compression, state, faults=faults, resets=resets, pace=pace
+                )
+                if staged:
+                    _write_csv(_columns(gauge, log, outcome.estimates), staged)
+        except (CheckError, InputError) as error:
+            outcome = error
+        if report:
+            report.write_bytes(junit_xml(name, board, outcome))
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 @contextmanager
-def _staged(output: str | Path | None) -> Iterator[Path | None]:
-    """Earlier estimates are replaced. Any other file, such as the log itself, is not."""
+def _staged(
+    output: str | Path | None, sign: bytes = b"Clock Flags / 1", kind: str = "estimates"
+) -> Iterator[Path | None]:
+    """An earlier result, whose first line has the sign, is replaced. Any other file, such as the log itself, is not."""
     if output is None:
         yield None
         return
@@ -100,10 +119,8 @@ def _staged(output: str | Path | None) -> Iterator[Path | None]:
     if path.is_file():
         with path.open("rb") as file:
             header = file.readline(4096)
-        if header and b"Clock Flags / 1" not in header:
-            raise InputError(
-                f"{path}: it holds something other than estimates, which would be lost. Name another file."
-            )
+        if header and sign not in header:
+            raise InputError(f"{path}: it holds something other than {kind}, which would be lost. Name another file.")
     with replacing(path) as staged:
         yield staged
 

@@ -20,7 +20,7 @@ def library(gauge, tmp_path_factory):
 def test_the_example_builds_and_counts_a_minute_at_four_and_a_half_amps(library, root, tmp_path):
     need_tools("gcc")
     sources = [root / "examples" / "firmware.c", *library.glob("src/*.c")]
-    subprocess.run(["gcc", *STRICT, "-I", library / "include", *sources, "-o", tmp_path / "example"], check=True)
+    subprocess.run(["gcc", *STRICT, "-I", library / "src", *sources, "-o", tmp_path / "example"], check=True)
     assert "charge -75000 uAh" in subprocess.check_output([tmp_path / "example"], text=True)
 
 
@@ -28,7 +28,7 @@ def test_the_example_builds_and_counts_a_minute_at_four_and_a_half_amps(library,
 def test_the_library_is_warning_free_and_has_no_globals_floats_or_libc_beyond_string_h(library, cpu, tmp_path):
     core = CORES[cpu]
     need_tools(core.compiler)
-    command = [core.compiler, *core.flags, *STRICT, "-O2", "-I", library / "include", "-c", *library.glob("src/*.c")]
+    command = [core.compiler, *core.flags, *STRICT, "-O2", "-I", library / "src", "-c", *library.glob("src/*.c")]
     subprocess.run(command, cwd=tmp_path, check=True)
     symbols = re.findall(
         r" (\w) (\S+)$", subprocess.check_output([f"{core.prefix}nm", *tmp_path.iterdir()], text=True), re.MULTILINE
@@ -46,16 +46,74 @@ def test_the_same_gauge_gives_the_same_bytes(gauge, gauge_folder):
 def test_a_runtime_of_another_version_does_not_compile(gauge, tmp_path):
     need_tools("gcc")
     cellwright.generate(gauge, tmp_path)
-    types = tmp_path / "include" / "cw_types.h"
+    types = tmp_path / "src" / "cw_types.h"
     types.write_text(types.read_text().replace("CW_RUNTIME_VERSION 1", "CW_RUNTIME_VERSION 99"))
     result = subprocess.run(
-        ["gcc", "-fsyntax-only", "-Iinclude", "src/my_cell.c"], cwd=tmp_path, capture_output=True, text=True
+        ["gcc", "-fsyntax-only", "-Isrc", "src/my_cell.c"], cwd=tmp_path, capture_output=True, text=True
     )
     assert "another version of the Cellwright runtime" in result.stderr
 
 
 def test_a_cells_name_stays_a_comment(simulated_log, tmp_path):
     (tmp_path / "recipe.toml").write_text('[cell]\nname = "*/\\n#error escaped"\n')
-    header = generate_library(cellwright.train(simulated_log, recipe=tmp_path / "recipe.toml"))["include/my_cell.h"]
+    header = generate_library(cellwright.train(simulated_log, recipe=tmp_path / "recipe.toml"))["src/my_cell.h"]
     assert "escaped" in header
     assert "escaped" not in re.sub(r"/\*.*?\*/", "", header)
+
+
+TWO_GAUGES = """
+cmake_minimum_required(VERSION 3.16)
+project(both C CXX)
+add_subdirectory(first)
+add_subdirectory(second)
+add_executable(both main.c other.cpp)
+target_link_libraries(both first second)
+"""
+
+
+def test_two_unlike_gauges_link_through_cmake_and_pass_their_self_tests(gauge, pack_gauge, tmp_path):
+    need_tools("cmake", "gcc", "g++")
+    cellwright.generate(gauge, tmp_path / "first", name="first")
+    cellwright.generate(pack_gauge, tmp_path / "second", name="second")
+    (tmp_path / "CMakeLists.txt").write_text(TWO_GAUGES)
+    (tmp_path / "other.cpp").write_text(
+        '#include "second.h"\nextern "C" bool other(void) { cw_gauge g; return second_self_test(&g); }\n'
+    )
+    (tmp_path / "main.c").write_text(
+        '#include "first.h"\nbool other(void);\n'
+        "int main(void) { cw_gauge g; return !first_self_test(&g) + 2 * !other(); }\n"
+    )
+    subprocess.run("cmake -B build && cmake --build build -j2 && build/both", shell=True, cwd=tmp_path, check=True)
+    symbols = subprocess.check_output(
+        ["nm", "-g", "--defined-only", "build/second/libsecond.a"], cwd=tmp_path, text=True
+    )
+    assert {name.split("_")[0] for name in re.findall(r" \w (\S+)", symbols)} == {"second"}
+
+    (tmp_path / "mixed.c").write_text('#include "first/src/first.h"\n#include "second/src/second.h"\n')
+    result = subprocess.run(["gcc", "-fsyntax-only", "mixed.c"], cwd=tmp_path, capture_output=True, text=True)
+    assert "a source file of its own" in result.stderr
+
+
+ARDUINO = """
+#include <cstdio>
+static struct {
+    void begin(int) {}
+    void println(const char *text) { std::puts(text); }
+    void println(double value) { std::printf("%.0f\\n", value); }
+} Serial;
+static unsigned millis() { return 0; }
+static void delay(int) {}
+#include "examples/Gauge/Gauge.ino"
+int main() { setup(); loop(); }
+"""
+
+
+@pytest.mark.parametrize(("change", "verdict"), [(".step = 10000,", "passed"), (".step = 11000,", "FAILED")])
+def test_the_sketch_runs_the_self_test_which_notices_a_wrong_constant(gauge, tmp_path, change, verdict):
+    need_tools("gcc", "g++")
+    cellwright.generate(gauge, tmp_path)
+    source = tmp_path / "src" / "my_cell.c"
+    source.write_text(source.read_text().replace(".step = 10000,", change))
+    (tmp_path / "main.cpp").write_text(ARDUINO)
+    subprocess.run(["gcc", "-Isrc", "main.cpp", *tmp_path.glob("src/*.c"), "-o", "sketch"], cwd=tmp_path, check=True)
+    assert f"The self-test {verdict}." in subprocess.check_output(tmp_path / "sketch", text=True)

@@ -1,5 +1,7 @@
 """A pack's gauge in the compiled C, under sanitizers, on simulated cells."""
 
+import zlib
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +15,7 @@ from cellwright_models.pack.parameters import Flag
 from cellwright_models.recipe import parse_recipe
 from cellwright_models.sampler.event_log import write_event_log
 from cellwright_models.soc.parameters import Flag as SocFlag
+from cellwright_models.varints import encode_varints
 from support.circuit_cell import LFP_V, drive
 from support.needs import need_board
 from support.packs import PARALLEL, SETTINGS, hostile_pack_samples, pack_log
@@ -200,3 +203,24 @@ def test_the_right_cells_are_not_though_aged_and_badly_measured(run):
     cell_a = np.tile(np.repeat([-1.5, 0, 1, 0], [1800, 300, 2700, 300]), 3)
     log, _ = pack_log(cell_a, 0.95, low_by=0.05)
     assert not (run(replace(log, current_a=0.8 * log.current_a + 0.15))["pack_flags"] & Flag.MISMATCH).any()
+
+
+def test_no_record_with_a_good_checksum_crashes_a_restore_or_the_samples_after_it(sanitized, pack_gauge):
+    random, fed, taken = np.random.default_rng(0), hostile_pack_samples(2), 0
+    with sanitized(pack_gauge).connect(pack_gauge) as device:
+        for start in range(400):
+            pairs = [
+                (each.tag, int(random.choice([each.low, each.high, random.integers(each.low, each.high)])))
+                for each in pack_gauge.layout.saved
+                if random.random() < 0.6
+            ]
+            body = bytearray(encode_varints([number for pair in pairs for number in pair]))
+            if start % 2:
+                body[random.integers(len(body))] = random.integers(256)
+            record = bytes([1, len(body), 0]) + body
+            device.reset()
+            with suppress(cellwright.InputError):
+                device.restore(record + zlib.crc32(record).to_bytes(4, "little"))
+                taken += 1
+            assert -1 <= device.feed(fed.rows(slice(start, start + 30)))["soc_centipercent"].max() <= 10_000
+    assert 200 <= taken < 400

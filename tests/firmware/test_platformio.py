@@ -58,7 +58,21 @@ def test_a_real_board_is_flashed_only_on_request(sanitized, gauge, gauge_folder,
     need_board("stm32f405")
     with served(through(sanitized(gauge).firmware)) as url:
         result = run_program(
-            "replay", gauge_folder, SIMULATED_LOG, "--board", "stm32f405", "--port", url, *["--flash"] * flash
+            "replay", gauge_folder, SIMULATED_LOG, "--board", "stm32f405", "--port", url, *["--flash", "--yes"] * flash
         )
     assert result.returncode == 0
     assert openocd.exists() == flash
+
+
+def test_the_folder_is_a_library_in_another_project(root, tmp_path, gauge):
+    need_board("host")
+    cellwright.generate(gauge, tmp_path / "lib" / "my_cell")
+    (tmp_path / "src").mkdir()
+    shutil.copy(root / "examples" / "firmware.c", tmp_path / "src")
+    platform = "symlink://lib/my_cell/firmware/platform"
+    (tmp_path / "platformio.ini").write_text(
+        f"[platformio]\ncore_dir = .pio-core\n[env:own]\nplatform = {platform}\n"
+        f"platform_packages = platformio/tool-scons@{platform}/tool-scons\ncustom_cross =\ncustom_flags =\n"
+    )
+    pio(tmp_path, "run")
+    assert "charge -75000 uAh" in subprocess.check_output(tmp_path / ".pio/build/own/firmware.elf", text=True)

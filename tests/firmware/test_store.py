@@ -27,7 +27,7 @@ def harness(gauge, tmp_path_factory):
     cellwright.generate(gauge, folder)
     sources = [Path(__file__).with_name("store_harness.c"), *folder.glob("src/*.c")]
     flags = [*STRICT, "-O2", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    subprocess.run(["gcc", *flags, "-I", folder / "include", *sources, "-o", folder / "harness"], check=True)
+    subprocess.run(["gcc", *flags, "-I", folder / "src", *sources, "-o", folder / "harness"], check=True)
 
     def run(scenario, number=0, *, unit=8, erased=0xFF, trust=False, pages=b""):
         command = [folder / "harness", scenario, *map(str, (unit, erased, int(trust), number))]

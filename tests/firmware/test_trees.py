@@ -23,7 +23,7 @@ def on_chip(trees, features):
         void run(void) {{ result = cw_trees_predict(&trees, features); }}"""
     machine = Machine(
         "cortex-m0",
-        {name: (RUNTIME / name).read_text() for name in ("cw_types.h", "cw_trees.h", "cw_trees.c")},
+        {name: (RUNTIME / name).read_text() for name in ("cw_names.h", "cw_types.h", "cw_trees.h", "cw_trees.c")},
         harness,
     )
     results = []

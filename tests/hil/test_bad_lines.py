@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from benchmarks.link import slow_line
 
 from cellwright.datasets import SIMULATED_LOG
 from cellwright_hil.bench import Bench
@@ -25,17 +26,26 @@ def noisy(seed):
     random = np.random.default_rng(seed)
 
     def damage(chunk):
-        faults = (b"", b"\0", b"\x55", chunk[:1] * 2)
-        return b"".join(faults[random.integers(4)] if random.random() < 3e-4 else bytes([byte]) for byte in chunk)
+        passed = bytearray()
+        for byte in chunk:
+            fault = random.integers(4) if random.random() < 1e-3 else None
+            time.sleep(0.06 * (fault == 3))
+            passed += bytes({0: [], 1: [byte ^ 1 << random.integers(8)], 2: [byte, byte]}.get(fault, [byte]))
+        return bytes(passed)
 
     return damage
 
 
-def test_lost_changed_and_extra_bytes_change_no_result(image, gauge, simulated_log):
+def test_lost_flipped_repeated_and_late_bytes_change_no_result(image, gauge, simulated_log):
     with served(through(image, noisy(1), noisy(2))) as url:
-        verdict = Bench(port=url).replay(gauge, simulated_log)
+        verdict = Bench(port=url).replay(gauge, simulated_log.rows(slice(3000)))
     assert verdict.passed
     assert verdict.retries > 10
+
+
+def test_a_slow_line_with_a_small_buffer_changes_no_result(image, gauge, simulated_log):
+    with slow_line(image) as url:
+        assert Bench(port=url).replay(gauge, simulated_log.rows(slice(1000))).passed
 
 
 def test_a_reset_midway_fails_by_name(image, gauge, simulated_log):

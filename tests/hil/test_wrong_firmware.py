@@ -60,5 +60,5 @@ def test_another_gauge_fails_on_its_hash(replay, gauge, int8_gauge):
 
 
 def test_another_protocol_fails_on_its_version(replay, gauge):
-    files = edited(project_files(gauge), "include/cw_bench.h", "CW_PROTOCOL_VERSION 1", "CW_PROTOCOL_VERSION 9")
+    files = edited(project_files(gauge), "src/cw_bench.h", "CW_PROTOCOL_VERSION 1", "CW_PROTOCOL_VERSION 9")
     assert "speaks protocol 9" in replay(files).stderr

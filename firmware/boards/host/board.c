@@ -4,12 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef CW_LIVE
+#error "The host has no live mode."
+#endif
+
 void cw_board_init(void) {
 }
 
 int cw_board_read(void) {
     const int byte = getchar();
-    return byte == EOF ? -1 : byte;
+    return byte == EOF ? CW_BOARD_CLOSED : byte;
 }
 
 void cw_board_write(uint8_t byte) {
@@ -17,4 +21,13 @@ void cw_board_write(uint8_t byte) {
     if (putchar(byte) == EOF || (byte == 0 && fflush(stdout) == EOF)) {
         exit(EXIT_FAILURE);
     }
+}
+
+uint32_t cw_board_cycles(void) {
+    return 0;
+}
+
+int main(void) {
+    cw_app_run();
+    return 0;
 }

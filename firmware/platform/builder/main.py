@@ -31,7 +31,8 @@ if linker_script:
 image = env.BuildProgram()
 if linker_script:
     env.Depends(image, "$LDSCRIPT_PATH")
-    steps = [env.VerboseAction('$OBJCOPY -O binary "$SOURCE" "$TARGET"', "Making $TARGET"), '$SIZETOOL "$SOURCE"']
+    make_image = env.GetProjectOption("custom_make_image", '$OBJCOPY -O binary "$SOURCE" "$TARGET"')
+    steps = [env.VerboseAction(make_image, "Making $TARGET"), '$SIZETOOL "$SOURCE"']
     image = env.Command("$BUILD_DIR/firmware.bin", image, steps)
     AlwaysBuild(env.Alias("upload", image, "$UPLOADCMD"))
 Default(image)

@@ -1,14 +1,13 @@
-/* The vector table, and what runs before main(). */
-#include <stdint.h>
+/* The vector table, and what runs before main(). Boards built with CMSIS have their own. */
+#include "stm32.h"
+
 #include <string.h>
 
 #define CORE_VECTORS 15
-#define USART1_IRQ 37
 
 extern uint8_t stack_top[], data_image[], data_start[], data_end[], bss_start[], bss_end[];
 
 int main(void);
-void usart1_handler(void);
 void reset_handler(void);
 
 static void halt(void) {
@@ -29,8 +28,26 @@ void reset_handler(void) {
     halt();
 }
 
-/* After reset come NMI and HardFault, which every other fault escalates to while it is disabled. */
+/* Every other fault escalates to HardFault while it is disabled. */
 __attribute__((section(".vectors"), used)) static const struct {
     void *stack;
-    void (*handlers[CORE_VECTORS + USART1_IRQ + 1])(void);
-} vectors = {stack_top, {reset_handler, halt, halt, [CORE_VECTORS + USART1_IRQ] = usart1_handler}};
+    void (*handlers[CORE_VECTORS + USART_IRQ + 1])(void);
+} vectors = {
+    stack_top,
+    {
+        reset_handler,
+#if defined(CW_LIVE) && defined(BOARD_G0)
+        NMI_Handler,
+#else
+        halt,
+#endif
+        halt,
+#ifdef CW_LIVE
+        [CORE_VECTORS - 1] = SysTick_Handler,
+#ifdef ADC_IRQ
+        [CORE_VECTORS + ADC_IRQ] = ADC1_COMP_IRQHandler,
+#endif
+#endif
+        [CORE_VECTORS + USART_IRQ] = USART_HANDLER,
+    },
+};

@@ -1,0 +1,19 @@
+/* A known-answer test of the compiler and the chip. */
+#ifndef CW_SELF_TEST_H
+#define CW_SELF_TEST_H
+
+#include "cw_stream.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Starts `scratch` afresh, feeds it, and returns a checksum of every output after every sample. */
+uint32_t cw_self_test_sum(const cw_wire *wire, cw_gauge *scratch, const cw_sample *samples,
+                          int count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

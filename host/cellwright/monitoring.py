@@ -1,0 +1,119 @@
+"""`cellwright monitor`"""
+
+import csv
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cellwright.arguments import GaugeSource, Progress, as_gauge, silent
+from cellwright.readers.quantities import QUANTITIES
+from cellwright_hil.boards import find_board
+from cellwright_hil.link import Link
+from cellwright_hil.ports import find_port, open_port
+from cellwright_hil.watching import BY_LEVEL, SAVE_FAILED, SAVED, Reading, watch
+from cellwright_models.errors import InputError
+from cellwright_models.gauge import Gauge
+from cellwright_models.pack.inputs import BALANCING, COUNTED
+from cellwright_models.samples import READING_LIMIT
+
+LOGGED = {
+    "voltage_uV": ("voltage", 10**6),
+    "current_uA": ("current", 10**6),
+    "temperature_mdegC": ("temperature", 1000),
+    "lowest_cell_uV": ("lowest_cell", 10**6),
+    "highest_cell_uV": ("highest_cell", 10**6),
+}
+SHOWN = ("SOC / %", "SOC Bound / %", "Display SOC / %", "Capacity / Ah", "Usable Energy / Wh")
+
+
+@dataclass
+class Watched:
+    samples: int = 0
+    seconds: float = 0
+    by_level: int = 0
+    """Samples that the voltage woke the board for. The timer woke it for the rest."""
+    lost: int = 0
+    resets: int = 0
+    saves: int = 0
+    failed_saves: int = 0
+    latest: dict[str, float | None] = field(default_factory=dict)
+    """The estimates, by their columns' labels."""
+
+
+def monitor(
+    gauge: GaugeSource,
+    output: str | Path | None = None,
+    *,
+    board: str | None = None,
+    port: str | None = None,
+    seconds: float = math.inf,
+    progress: Progress = silent,
+) -> Watched:
+    """Follow a live board until `seconds` are over, or Ctrl-C. Each sample is added to the log `output` as it comes."""
+    gauge, found, watched = as_gauge(gauge), find_board(board) if board else None, Watched()
+    if not seconds > 0:
+        raise InputError("--seconds takes a number above 0.")
+    if output is not None and Path(output).exists():
+        raise InputError(f"{output}: it exists, and would be lost. Name another file.")
+    port = port or find_port(found)
+    with open_port(port, found) as line, _recording(output) as record, suppress(KeyboardInterrupt):
+        for reading in watch(Link(line, port), gauge, seconds):
+            record(row := _row(reading))
+            _tally(watched, gauge, reading)
+            shown = {label: watched.latest[label] for label in SHOWN if label in watched.latest} | row
+            progress("   ".join(_worded(label, value) for label, value in shown.items()))
+    return watched
+
+
+def _worded(label: str, value: float | None) -> str:
+    name, _, unit = label.partition(" / ")
+    return f"{name} unknown" if value is None else f"{name} {value:.5g} {unit}"
+
+
+def _row(reading: Reading) -> dict[str, float | None]:
+    inputs = reading.inputs
+    values: dict[str, float | None] = {"time": round(reading.time_s, 3)}
+    for name, (quantity, scale) in LOGGED.items():
+        if name in inputs:
+            absent = abs(inputs[name]) > READING_LIMIT or (quantity.endswith("cell") and inputs[name] <= 0)
+            values[quantity] = None if absent else inputs[name] / scale
+    if "flags" in inputs:
+        values["balancing"] = inputs["flags"] & BALANCING
+        values["monitor_count"] = inputs["count_uAh"] / 1e6 if inputs["flags"] & COUNTED else None
+    return {str(QUANTITIES[quantity].label): value for quantity, value in values.items()}
+
+
+def _tally(watched: Watched, gauge: Gauge, reading: Reading) -> None:
+    watched.samples, watched.seconds = watched.samples + 1, reading.time_s
+    watched.by_level += bool(reading.flags & BY_LEVEL)
+    watched.saves += bool(reading.flags & SAVED)
+    watched.failed_saves += bool(reading.flags & SAVE_FAILED)
+    watched.lost += reading.lost
+    watched.resets += reading.after_reset
+    watched.latest = {
+        column.label: None if counts == output.unknown else counts / column.counts_per_unit
+        for output in gauge.layout.outputs
+        for column, counts in zip(output.columns, reading.outputs[output.name], strict=True)
+    }
+
+
+@contextmanager
+def _recording(output: str | Path | None) -> Iterator[Any]:
+    """A function that adds a row, and leaves the file whole after each. With no rows there is no file."""
+    if output is None:
+        yield lambda _: None
+        return
+    try:
+        with Path(output).open("x", encoding="utf-8", newline="") as file:
+
+            def record(row: dict[str, float | None]) -> None:
+                csv.writer(file).writerows([*[row.keys()] * (file.tell() == 0), row.values()])
+                file.flush()
+
+            yield record
+    finally:
+        if Path(output).is_file() and Path(output).stat().st_size == 0:
+            Path(output).unlink()
