@@ -92,7 +92,8 @@ static void choose(unsigned channel, uint32_t settings) {
     ADC(CFGR1) = OVRMOD | settings;
     ADC(ISR) = EOC | AWD | (REGULATOR ? CCRDY : 0);
     ADC(CHSELR) = BIT(channel);
-    while (REGULATOR && !(ADC(ISR) & CCRDY)) {
+    /* A G0 takes a few of the ADC's cycles over this, and Renode's never says so. */
+    for (int tries = 0; REGULATOR && tries < 100 && !(ADC(ISR) & CCRDY); ++tries) {
     }
 }
 

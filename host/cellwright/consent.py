@@ -10,7 +10,7 @@ def may_flash(board: str, port: str | None, flash: bool | None, yes: bool) -> bo
     """Unless told otherwise, a board on a serial port is flashed, and one behind a URL is not."""
     found = find_board(board)
     if flash is None:
-        flash = found.name != "host" and ("://" not in port if port else not found.start)
+        flash = found.uploads and ("://" not in port if port else not found.start)
     if flash and not yes:
         question = f"Flashing {found.name} erases the firmware that is on it."
         if not sys.stdin.isatty():

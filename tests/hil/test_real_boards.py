@@ -55,6 +55,7 @@ def test_a_port_that_returns_late_is_waited_for(tmp_path):
         ("stm32f405", "socket://127.0.0.1:1", None, False),
         ("stm32f405", "COM3", False, False),
         ("host", "COM3", None, False),
+        ("esp32_devkit", "COM3", None, False),
         ("stm32f405", "COM3", None, True),
         ("bluepill", None, None, True),
     ],

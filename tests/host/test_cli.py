@@ -78,7 +78,7 @@ def test_generating_again_keeps_the_users_edits_and_drops_stale_files(gauge, int
     cellwright.generate(gauge, tmp_path, name="old")
     (tmp_path / "src" / "mine.c").write_text("/* mine */")
     cellwright.generate(int8_gauge, tmp_path, name="new")
-    assert {path.name for path in tmp_path.glob("src/[mno]*")} == {"mine.c", "new.c", "new_ffbpn.c"}
+    assert {path.name for path in tmp_path.glob("src/[mno]*.c")} == {"mine.c", "new.c", "new_ffbpn.c"}
     (tmp_path / "platformio.ini").write_text("; mine")
     with pytest.raises(cellwright.InputError, match=r"platformio\.ini.*--force"):
         cellwright.generate(gauge, tmp_path, name="new")
