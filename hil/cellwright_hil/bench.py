@@ -112,14 +112,14 @@ class Bench:
             if state:
                 estimates = repeat(device, samples, list(snapshots))
             else:
-                estimates = feed_with_resets(device, samples, resets, lambda part: device.feed(part, show, pace))
+                estimates = feed_with_resets(device, samples, resets, show, pace)
             seconds = time.perf_counter() - started
             events = 0 if state else events_raised(device.events())
             total_cycles, most_cycles = device.cycles()
         if resets:
             # The reference has no saved state, so the same C on this computer stands in.
             with Bench(progress=self.progress).connect(gauge) as host:
-                reference, against = feed_with_resets(host, samples, resets, host.feed), "the host build"
+                reference, against = feed_with_resets(host, samples, resets, lambda _: None), "the host build"
         else:
             reference, against = (recorded_results(log), "the dump") if state else (gauge.run(samples), "the reference")
         comparison = compare(gauge.layout, log, estimates, reference, against)

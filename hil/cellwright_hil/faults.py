@@ -39,7 +39,9 @@ def with_faults(samples: Samples, faults: Sequence[str]) -> Samples:
     return replace(samples, readings=readings)
 
 
-def feed_with_resets(device: Device, samples: Samples, resets: int, feed: Callable[[Samples], Estimates]) -> Estimates:
+def feed_with_resets(
+    device: Device, samples: Samples, resets: int, progress: Callable[[float], None], pace: float | None = None
+) -> Estimates:
     """At even intervals the gauge is saved, started afresh and restored."""
     parts: list[Estimates] = []
     for start, stop in itertools.pairwise(np.linspace(0, len(samples), resets + 2).astype(int)):
@@ -47,5 +49,6 @@ def feed_with_resets(device: Device, samples: Samples, resets: int, feed: Callab
             record = device.save()
             device.reset()
             device.restore(record)
-        parts.append(feed(samples.rows(slice(start, stop))))
+        part = samples.rows(slice(start, stop))
+        parts.append(device.feed(part, lambda share: progress((len(parts) + share) / (resets + 1)), pace))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
