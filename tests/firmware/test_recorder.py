@@ -9,8 +9,10 @@ import pytest
 
 import cellwright
 from cellwright import reports
+from cellwright.readers.dumps import INPUTS
 from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.pack.parameters import Flag
+from cellwright_models.registry import lay_out
 from support.circuit_cell import drive
 from support.packs import SETTINGS, build_program, hostile_pack_samples, pack_log
 from support.program import assert_refused, run_program
@@ -121,6 +123,17 @@ def test_a_dump_is_repeated_bit_for_bit_through_sets_and_reboots(application, pa
     np.testing.assert_equal(
         verdict.estimates["soc_centipercent"][:, 0], outputs[[each[0] == SAMPLE for each in story], SOC]
     )
+
+
+def test_a_dump_read_as_a_log_gives_back_every_reading(application, pack_gauge):
+    fed = pack_gauge.samples(pack_log(drive(2, 0.5, 0.4)[0].current_a, 0.5, low_by=0.05)[0]).rows(slice(100))
+    log = cellwright.read_log(application(feeding(pack_gauge, fed), 30_000)[1])
+    np.testing.assert_equal(pack_gauge.samples(log).readings, fed.readings)
+
+
+@pytest.mark.parametrize("others", [(), ("sampler",), ("life",), ("sampler", "life", "pack")])
+def test_every_gauge_with_a_recorder_has_the_order_that_the_reader_takes(others):
+    assert lay_out(["soc", *others]).inputs[:3] == INPUTS
 
 
 def test_a_ring_that_has_gone_round_holds_the_latest_samples(application, pack_gauge):

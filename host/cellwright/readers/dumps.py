@@ -7,10 +7,12 @@ import numpy as np
 from cellwright.readers.limits import check_limit
 from cellwright_models.log import UNKNOWN_GAP_S, Log
 from cellwright_models.pack.inputs import BALANCING, COUNTED
-from cellwright_models.samples import STEP_BACK_MS, TICK_PERIOD, is_present
+from cellwright_models.samples import CURRENT, STEP_BACK_MS, TEMPERATURE, TICK_PERIOD, VOLTAGE, is_present
 from cellwright_models.soc.dumps import SLEEP_S, SOC, TIME_MS, read_dump
 
 MAX_DUMP_BYTES = 2**26
+INPUTS = (CURRENT, VOLTAGE, TEMPERATURE)
+"""As they follow the time in `cw_sample`."""
 
 
 def read_dump_log(path: Path, name: str) -> Log:
@@ -23,7 +25,8 @@ def read_dump_log(path: Path, name: str) -> Log:
         np.cumsum(np.where(unknown, 1000 * UNKNOWN_GAP_S, np.where(sleep_s > 0, 1000 * sleep_s, interval_ms))) / 1000
     )
     main, more = records[:, TIME_MS + 1 : TIME_MS + 4], records[:, TIME_MS + 4 :]
-    voltage_v, current_a, temperature_degc = (np.where(is_present(main), main, np.nan) / [1e6, 1e6, 1e3]).T.copy()
+    scales = [each.counts_per_unit for each in INPUTS]
+    current_a, voltage_v, temperature_degc = (np.where(is_present(main), main, np.nan) / scales).T.copy()
     extra = {"reported_soc": np.where(records[:, SOC] >= 0, records[:, SOC] / 100, np.nan)}
     if more.shape[1] >= 4:
         low_uV, high_uV, count_uAh, flags = more.T[:4]
