@@ -10,6 +10,7 @@ import numpy as np
 from cellwright_hil.link import PATIENCE_S, Link
 from cellwright_hil.streams import decode_estimates, encode_samples
 from cellwright_models.arrays import Ints
+from cellwright_models.clock import intervals_ms
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.estimator import Estimates, Output
 from cellwright_models.gauge import HASH_BYTES, Gauge
@@ -108,8 +109,8 @@ class Device:
         self._ask(Message.HELLO)  # Both streams start afresh.
         stream, ends = encode_samples(samples)
         output, start = bytearray(), 0
-        intervals_ms = np.minimum(np.diff(samples.time_ms, prepend=samples.time_ms[:1]) % 2**32, LONGEST_PAUSE_MS)
-        due_s = time.monotonic() + np.cumsum(intervals_ms) / (1000 * (pace or np.inf))
+        pauses_ms = np.minimum(intervals_ms(samples), LONGEST_PAUSE_MS)
+        due_s = time.monotonic() + np.cumsum(pauses_ms) / (1000 * (pace or np.inf))
         for row in [*(range(len(samples)) if pace else np.flatnonzero(samples.sleep_s).tolist()), len(samples)]:
             stop = int(ends[row - 1]) if row else 0
             output += self._pump(stream, start, stop, progress)

@@ -3,12 +3,10 @@
 import itertools
 from collections.abc import Sequence
 
-import numpy as np
-
 from cellwright_codegen.library import RUNTIME_VERSION
 from cellwright_hil.device import Device
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimates
+from cellwright_models.estimator import Estimates, join_estimates
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
 from cellwright_models.samples import Samples
@@ -49,4 +47,4 @@ def repeat(device: Device, samples: Samples, snapshot_rows: Sequence[int]) -> Es
     for number, rows in enumerate(itertools.starmap(slice, itertools.pairwise([*snapshot_rows, len(samples)]))):
         device.reset(number)
         parts.append(device.feed(samples.rows(rows)))
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return join_estimates(parts)

@@ -9,7 +9,7 @@ import numpy as np
 from cellwright_hil.device import Device
 from cellwright_models.arrays import Ints
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimates
+from cellwright_models.estimator import Estimates, join_estimates
 from cellwright_models.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 
 BURSTS, BURST_SHARE = 5, 0.01
@@ -51,4 +51,4 @@ def feed_with_resets(
             device.restore(record)
         part = samples.rows(slice(start, stop))
         parts.append(device.feed(part, lambda share: progress((len(parts) + share) / (resets + 1)), pace))
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return join_estimates(parts)

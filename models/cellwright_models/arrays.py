@@ -19,3 +19,8 @@ def compiled(function: Function) -> Function:
     import numba
 
     return cast(Function, numba.njit(cache=True)(function))
+
+
+@compiled
+def clip(value: int, low: int, high: int) -> int:
+    return min(max(value, low), high)

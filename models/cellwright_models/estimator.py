@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
+import numpy as np
+
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.log import Log
 from cellwright_models.network.graph import Graph
@@ -16,6 +18,10 @@ CType = Literal["uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t", "int64_
 
 Estimates = dict[str, Ints]
 """For each output's name, an array of (samples, elements)."""
+
+
+def join_estimates(parts: Sequence[Estimates]) -> Estimates:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 @dataclass(frozen=True)

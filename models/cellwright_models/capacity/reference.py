@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cellwright_models.arrays import Ints, compiled
+from cellwright_models.arrays import Ints, clip, compiled
 from cellwright_models.capacity.parameters import (
     CAPACITY_SIGMA,
     LEAST_SHARE,
@@ -49,11 +49,6 @@ LONGEST_STEP_MS, LARGEST_UOHM = 30_000, 2**30
 
 
 @compiled
-def _clip(value: int, low: int, high: int) -> int:
-    return min(max(value, low), high)
-
-
-@compiled
 def _is_credible(reading: int, sigma: int) -> bool:
     return 0 < sigma <= WORST_SIGMA and LEAST_SHARE <= reading <= MOST_SHARE
 
@@ -64,8 +59,8 @@ def _blend(share: int, sigma: int, reading: int, doubt: int, unchecked: bool) ->
     if share == 0 or (unchecked and abs(reading - share) > 2 * (sigma + doubt)):
         return reading, doubt
     gain = (sigma * sigma << 30) // (sigma * sigma + doubt * doubt)
-    share += _clip((reading - share) * gain >> 30, -LARGEST_STEP, LARGEST_STEP)
-    return share, _clip(max(sigma + ((doubt - sigma) * gain >> 30), abs(reading - share) >> 1), 1, LARGEST_SIGMA)
+    share += clip((reading - share) * gain >> 30, -LARGEST_STEP, LARGEST_STEP)
+    return share, clip(max(sigma + ((doubt - sigma) * gain >> 30), abs(reading - share) >> 1), 1, LARGEST_SIGMA)
 
 
 @compiled
@@ -80,11 +75,11 @@ def _resistance(limits: Any, known_uOhm: int, before: Ints, now: Ints) -> int:
         or (change_uV > 0) != (change_uA > 0)
     ):
         return known_uOhm
-    reading = _clip(abs(change_uV) * 1_000_000 // abs(change_uA), 1, LARGEST_UOHM)
+    reading = clip(abs(change_uV) * 1_000_000 // abs(change_uA), 1, LARGEST_UOHM)
     if known_uOhm <= 0:
         return reading
     reach = known_uOhm + 16
-    return known_uOhm + (_clip(reading - known_uOhm, -reach, reach) + 4 >> 3)
+    return known_uOhm + (clip(reading - known_uOhm, -reach, reach) + 4 >> 3)
 
 
 @compiled
@@ -107,7 +102,7 @@ def _follow(limits: Any, view: Ints, windows: Ints, counts: Ints) -> Ints:
             resistance_uOhm = _resistance(limits, resistance_uOhm, before, now)
         if loaded and not now[BROKEN]:
             tenth_uAh = ((share or ONE) * limits.rated_uAh >> 16) // 10
-            drawn_uAh += _clip(before[CHARGE_UAH] - now[CHARGE_UAH], 0, tenth_uAh)
+            drawn_uAh += clip(before[CHARGE_UAH] - now[CHARGE_UAH], 0, tenth_uAh)
             if drawn_uAh >= tenth_uAh:
                 drawn_uAh, decicycles = drawn_uAh - tenth_uAh, min(decicycles + 1, MOST_DECICYCLES)
                 sigma, fresh = min(sigma + limits.drift, LARGEST_SIGMA), np.maximum(fresh - 1, 0)
@@ -123,7 +118,7 @@ def _follow(limits: Any, view: Ints, windows: Ints, counts: Ints) -> Ints:
             for number in np.flatnonzero(fresh):
                 if doubt <= WORST_SIGMA // 4:
                     missed = reading - last[number] - biases[number]
-                    biases[number] = _clip(biases[number] + (missed >> 2), -LARGEST_BIAS, LARGEST_BIAS)
+                    biases[number] = clip(biases[number] + (missed >> 2), -LARGEST_BIAS, LARGEST_BIAS)
                 fresh[number] = 0
 
         bound = (5 * sigma >> 1) + SENSOR_SHARE + (UNFAMILIAR_SHARE if flags & UNFAMILIAR else 0)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellwright_models import clock
-from cellwright_models.arrays import Ints, compiled
+from cellwright_models.arrays import Ints, clip, compiled
 from cellwright_models.estimator import FULL_CENTIPERCENT, SOC
 from cellwright_models.samples import READING_LIMIT
 from cellwright_models.soc import observer
@@ -49,11 +49,6 @@ REST_RATE, REST_AGE_MS = ONE // 50, 300_000
 MEASURED, VARIANCE_LOG2, SIGMA_LOG2, LASTING_LOG2, FRAME_FLAGS, FIRST_END = range(
     observer.FIRST_FEATURE, observer.FIRST_FEATURE + 6
 )
-
-
-@compiled
-def _clip(value: int, low: int, high: int) -> int:
-    return min(max(value, low), high)
 
 
 @compiled
@@ -119,7 +114,7 @@ def fuse(
         soc = belief.soc + (0 if uncounted else counted_uAh[row] * charge_gain)
         doubt, elapsed_ms, flags = min(doubt, ONE), min(elapsed_ms + passed_ms, 2**28), flags | new_flags
         touched |= not bad_voltage and voltage_uV[row] >> cell.voltage_shift <= cell.empty_count
-        belief = Belief(_clip(soc, LOWEST_SOC, HIGHEST_SOC), *belief[1:])
+        belief = Belief(clip(soc, LOWEST_SOC, HIGHEST_SOC), *belief[1:])
 
         if number < len(frames) and frames[number, observer.ROW] == row:
             frame, number = frames[number], number + 1
@@ -152,11 +147,11 @@ def fuse(
                 belief, dispute = correct(opened, surprise, sigma * sigma >> 8, sigma + 2 * to_come), 0
             elif not flags & STUCK:
                 ceiling, unsure = max(belief.soc if known else 0, ONE << 20), 1 if flags & OUT_OF_RANGE else 0
-                variance = _exp2(_clip(frame[VARIANCE_LOG2] + gains.noise_log2 + 1024 * unsure, 17 << 8, 48 << 8))
+                variance = _exp2(clip(frame[VARIANCE_LOG2] + gains.noise_log2 + 1024 * unsure, 17 << 8, 48 << 8))
                 variance = (variance >> 8) * (256 * FRAME_MS // length_ms)
-                spread = _exp2(_clip(frame[SIGMA_LOG2] + 256 * unsure, 8 << 8, 24 << 8))
+                spread = _exp2(clip(frame[SIGMA_LOG2] + 256 * unsure, 8 << 8, 24 << 8))
                 lasting = _exp2(
-                    _clip(frame[LASTING_LOG2] + (256 if unsure else 100 if flags & UNVALIDATED else 0), 8 << 8, 24 << 8)
+                    clip(frame[LASTING_LOG2] + (256 if unsure else 100 if flags & UNVALIDATED else 0), 8 << 8, 24 << 8)
                 )
                 sigma = min(lasting * gains.sigma_gain >> 8, ONE)
                 # A count that has run without a break is given more credit than one that was restored or asleep.
@@ -179,11 +174,11 @@ def fuse(
                     belief = correct(belief, surprise, variance, sigma)
                 # Only the count can take SOC past full.
                 belief = Belief(min(belief.soc, ceiling), *belief[1:])
-            belief = Belief(_clip(belief.soc, LOWEST_SOC, HIGHEST_SOC), *belief[1:])
+            belief = Belief(clip(belief.soc, LOWEST_SOC, HIGHEST_SOC), *belief[1:])
 
             soc = _centipercent(belief.soc >> 20)
             mean_rate = (frame[observer.CURRENT_MEAN] * cell.rate_gain >> MEAN_BITS) - belief.offset
-            top = _clip(soc, 0, FULL_CENTIPERCENT) if is_pack and flags & FULL else top
+            top = clip(soc, 0, FULL_CENTIPERCENT) if is_pack and flags & FULL else top
             if (is_pack or touched) and soc < ends[EMPTY_UNDER] and fast_rate < 0 and not flags & STUCK:
                 flags, empty_soc = flags | EMPTY, soc
             elif not -300 < soc - empty_soc < 200:
@@ -194,15 +189,15 @@ def fuse(
             target = FULL_CENTIPERCENT if flags & FULL else 0 if flags & EMPTY else target
             allowance = 500 if flags & (FULL | EMPTY) or (is_pack and ends[CAP] < display >> 16) else 50
             display_rate = (allowance << 16) // max(length_ms, FRAME_MS) + (abs(fast_rate) >> 16)
-            pace = _clip(mean_rate, -30 * ONE, 30 * ONE) * stretch >> 12
+            pace = clip(mean_rate, -30 * ONE, 30 * ONE) * stretch >> 12
             to_empty_s = seconds((belief.soc >> 20) - ends[RESERVE] * 1678, -pace)
             to_full_s = seconds(ONE - (FULL_CENTIPERCENT - top) * 1678 - (belief.soc >> 20), pace)
             display, settled = display if known else target << 16, _bound(gains, belief, dispute)
             known, touched = True, False
 
         reach = min(passed_ms, LONGEST_WEIGHT_MS) * display_rate
-        display += _clip((target << 16) - display, -reach, reach)
-        share = _clip(belief.soc >> 20, 0, ONE)
+        display += clip((target << 16) - display, -reach, reach)
+        share = clip(belief.soc >> 20, 0, ONE)
         bound = min(settled + _centipercent(doubt) + unfamiliar + (100 if flags & FAULTS else 0), FULL_CENTIPERCENT)
         if known:
             outputs[row, :4] = (_centipercent(share), bound, display >> 16, share * capacity_uAh >> 24)
