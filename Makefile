@@ -29,6 +29,7 @@ bench: setup-dev
 	$(BIN)/python -m benchmarks.capacity
 	$(BIN)/python -m benchmarks.packs
 	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.spread
 
 format: setup-dev
 	$(BIN)/ruff format .

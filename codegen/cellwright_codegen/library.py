@@ -18,7 +18,8 @@ from cellwright_codegen.manifests import manifests
 from cellwright_codegen.self_test import known_answer
 from cellwright_models.estimator import Model, Output, Saved
 from cellwright_models.gauge import Gauge
-from cellwright_models.registry import ESTIMATORS
+from cellwright_models.network.graph import Graph, packed_offsets
+from cellwright_models.registry import ESTIMATORS, Layout
 from cellwright_models.settings import Pointed, Table
 from cellwright_models.varints import encode_varints
 
@@ -50,14 +51,17 @@ def generate_library(
     headers = [f"cw_{each}.h" for each in optional if f"cw_{each}.h" in files]
 
     networks = {network: graph for model in gauge.models.values() for network, graph in model.networks.items()}
+    seldom = {network for each in layout.estimators if each.infers_seldom for network in each.networks}
     for network, graph in networks.items():
-        files |= network_files(graph, f"{name}_{network}", backend)
+        files |= network_files(graph, f"{name}_{network}", backend, goal="balanced" if network in seldom else "speed")
 
     values = {
         "name": name,
         "gauge": gauge,
         "headers": headers,
-        "layout_id": hashlib.sha256(" ".join(gauge.models).encode()).hexdigest()[:7],
+        "layout_id": hashlib.sha256(" ".join([*gauge.models, *map(str, gauge.sizes.values())]).encode()).hexdigest()[
+            :7
+        ],
         "known_answer": known_answer(gauge),
         "layout": layout,
         "runtime_version": RUNTIME_VERSION,
@@ -65,6 +69,9 @@ def generate_library(
         "snapshots": snapshots,
         "snapshot_array": array("uint8_t", "cw_snapshots", snapshots),
         "networks": networks,
+        "packed": {network: _packed(graph) for network, graph in networks.items() if len(graph.inputs) > 1},
+        "inputs": _input_elements(gauge),
+        "report": _report(layout),
         "configs": {estimator: _config(name, model) for estimator, model in gauge.models.items()},
         # Widest first, so that the struct has no padding between members.
         "members": sorted(layout.outputs, key=lambda output: -np.dtype(output.ctype[:-2]).itemsize),
@@ -93,6 +100,28 @@ def _elements(outputs: Iterable[Output]) -> list[tuple[str, str]]:
     ]
 
 
+def _input_elements(gauge: Gauge) -> list[tuple[str, str]]:
+    elements = [("time_ms", "uint32_t")]
+    for each in gauge.layout.inputs:
+        array = [(f"{each.name}[{i}]", "uint16_t") for i in range(gauge.sizes[each.length])] if each.length else []
+        elements += array or [(each.name, "int32_t")]
+    return elements
+
+
+def _report(layout: Layout) -> dict[str, int]:
+    """What a live board sends of each sample, and the most bytes that its varints take."""
+    inputs = ["uint32_t", *("int32_t" for each in layout.inputs if not each.length)]
+    outputs = [ctype for _, ctype in _elements(each for each in layout.outputs if not each.is_bulky)]
+    size = sum(8 * np.dtype(ctype[:-2]).itemsize // 7 + 1 for ctype in inputs + outputs)
+    return {"inputs": len(inputs), "outputs": len(outputs), "bytes": size}
+
+
+def _packed(graph: Graph) -> tuple[str, list[str]]:
+    """A network with states, as cw_network calls it: its type, and its arguments within two buffers."""
+    ends = (("input", graph.inputs), ("output", graph.outputs))
+    return f"{graph.inputs[0].dtype}_t", [f"{name} + {at}" for name, each in ends for at in packed_offsets(each)[:-1]]
+
+
 def _state_bytes(saved: Iterable[Saved]) -> int:
     longest = [number for each in saved for number in (each.tag, max(each.high, -1 - each.low))]
     return STATE_FRAME_BYTES + len(encode_varints(longest))
@@ -100,7 +129,8 @@ def _state_bytes(saved: Iterable[Saved]) -> int:
 
 def _config(name: str, model: Model[Any]) -> str:
     pointers = {
-        network: {graph.inputs[0].dtype: f"{name}_{network}_invoke"} for network, graph in model.networks.items()
+        network: {graph.inputs[0].dtype: f"cw_step_{network}" if graph.inputs[1:] else f"{name}_{network}_invoke"}
+        for network, graph in model.networks.items()
     }
     return _initializer(_members(model.parameters) | pointers, "")
 

@@ -9,13 +9,12 @@ enum { ERROR_NO_SESSION = -16, ERROR_MALFORMED = -17 };
 
 #define HEADER_BYTES 2 /* The message, and its sequence number. */
 #define REQUEST_ROOM (CW_FRAME_BYTES - HEADER_BYTES - CW_CRC_BYTES)
+#define SAMPLES_ROOM (CW_BENCH_SAMPLES_BYTES - HEADER_BYTES - CW_CRC_BYTES)
 #define REPLY_ROOM (CW_BENCH_REPLY_BYTES - HEADER_BYTES - CW_CRC_BYTES)
 
 typedef char state_fits_a_request[CW_STATE_BYTES <= REQUEST_ROOM ? 1 : -1];
 typedef char events_fit_a_reply[CW_EVENT_COUNT * CW_VARINT_BYTES <= REPLY_ROOM ? 1 : -1];
-
-/* One output may take 64 bits, and the others take 32. */
-typedef char report_fits_a_reply[5 * (CW_INPUT_COUNT + CW_OUTPUT_COUNT + 1) < REPLY_ROOM ? 1 : -1];
+typedef char report_fits_a_reply[CW_REPORT_BYTES < REPLY_ROOM ? 1 : -1];
 
 static void restart_streams(cw_bench *bench) {
     memset(&bench->samples, 0, sizeof bench->samples);
@@ -27,7 +26,7 @@ static int greet(cw_bench *bench, uint8_t *reply) {
     restart_streams(bench);
     reply[0] = CW_PROTOCOL_VERSION;
     reply[1] = CW_BENCH_WINDOW;
-    reply[2] = REQUEST_ROOM;
+    reply[2] = SAMPLES_ROOM;
     memcpy(reply + 3, bench->wire->config->hash, CW_HASH_BYTES);
     return 3 + CW_HASH_BYTES;
 }
@@ -50,7 +49,7 @@ static int report_cycles(cw_bench *bench, uint8_t *reply) {
 /* Takes input until the reply is full. Input that does not continue the stream was sent before the
  * host knew of such a stop, and is left for it to send again. */
 static int run_samples(cw_bench *bench, const uint8_t *request, size_t size, uint8_t *reply) {
-    if (size < 2) {
+    if (size < 2 || size > SAMPLES_ROOM) {
         return ERROR_MALFORMED;
     }
     const size_t offered = (request[0] | request[1] << 8) == bench->position ? size - 2 : 0;
@@ -200,10 +199,10 @@ CW_APART void cw_bench_report(cw_bench *bench, const cw_sample *sample, const cw
     bench->reports_wanted--;
     uint8_t bytes[CW_BENCH_REPLY_BYTES] = {REPORT, bench->reports, (uint8_t)flags},
             *next = bytes + 3;
-    for (int i = 0; i < CW_INPUT_COUNT; ++i) {
+    for (int i = 0; i < CW_REPORTED_INPUTS; ++i) {
         next = cw_varint_put(next, cw_field_get(sample, bench->wire->inputs[i]));
     }
-    for (int i = 0; i < CW_OUTPUT_COUNT; ++i) {
+    for (int i = 0; i < CW_REPORTED_OUTPUTS; ++i) {
         next = cw_varint_put(next, cw_field_get(estimate, bench->wire->outputs[i]));
     }
     cw_crc_append(bytes, (size_t)(next - bytes));

@@ -15,7 +15,8 @@ extern "C" {
 /* The host leaves at most this many requests unanswered, so a receive buffer of
  * CW_BENCH_RECEIVE_BYTES never overflows. */
 #define CW_BENCH_WINDOW 2
-#define CW_BENCH_RECEIVE_BYTES (CW_BENCH_WINDOW * (CW_FRAME_BYTES + 2))
+#define CW_BENCH_SAMPLES_BYTES 126 /* A frame of samples. A longer request is sent alone. */
+#define CW_BENCH_RECEIVE_BYTES (CW_BENCH_WINDOW * (CW_BENCH_SAMPLES_BYTES + 2))
 #define CW_BENCH_REPLY_BYTES 252
 
 enum cw_report_flag { CW_REPORT_BY_LEVEL = 1, CW_REPORT_SAVED = 2, CW_REPORT_SAVE_FAILED = 4 };

@@ -6,14 +6,12 @@
 #include <string.h>
 
 #define HEADER_BYTES 28
-#define LONGEST_RECORD (1 + 5 * (CW_INPUT_COUNT + 1) + 3 * CW_RECORDER_RESULTS)
+#define LONGEST_RECORD (1 + 5 * (CW_RECORDED_INPUTS + 1) + 3 * CW_RECORDER_RESULTS)
 #define FNV_START UINT32_C(2166136261)
 #define FNV_PRIME UINT32_C(16777619)
 
 /* A record's first byte. Its lowest bits say which results changed. */
 enum { FRAME_ENDED = 16, SLEPT = 32, SNAPSHOT = 64 };
-
-typedef char samples_are_whole_words[sizeof(cw_sample) == 4 * CW_INPUT_COUNT ? 1 : -1];
 
 static uint8_t *open_half(const cw_recorder *recorder) {
     return recorder->buffer + (recorder->number & 1) * recorder->half_bytes;
@@ -42,7 +40,7 @@ static void turn(cw_recorder *recorder, const cw_gauge *gauge) {
     memcpy(half, signature, sizeof signature);
     put_word(half + 12, recorder->number);
     memcpy(half + 16, gauge->config->hash, CW_HASH_BYTES);
-    put_word(half + 24, (uint32_t)CW_SNAPSHOT_BYTES | (uint32_t)CW_INPUT_COUNT << 16 |
+    put_word(half + 24, (uint32_t)CW_SNAPSHOT_BYTES | (uint32_t)CW_RECORDED_INPUTS << 16 |
                             (uint32_t)CW_RUNTIME_VERSION << 24);
     recorder->used = 12;
     recorder->checksum = FNV_START;
@@ -87,9 +85,9 @@ void cw_recorder_update(cw_recorder *recorder, cw_gauge *gauge, const cw_sample 
         next = cw_varint_put(next, gauge->clock.slept_s);
     }
 
-    uint32_t inputs[CW_INPUT_COUNT];
+    uint32_t inputs[CW_RECORDED_INPUTS];
     memcpy(inputs, sample, sizeof inputs);
-    for (int i = 0; i < CW_INPUT_COUNT; ++i) {
+    for (int i = 0; i < CW_RECORDED_INPUTS; ++i) {
         /* Time moves steadily, so the dump has the change of its change. */
         const uint32_t change = inputs[i] - recorder->inputs[i];
         next = cw_varint_put(next, (int32_t)(i == 0 ? change - recorder->interval_ms : change));

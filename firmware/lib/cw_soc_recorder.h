@@ -17,7 +17,7 @@ typedef struct {
     uint8_t *buffer;
     uint32_t half_bytes, number, used,
         checksum; /* The number's lowest bit says which half is open. */
-    uint32_t inputs[CW_INPUT_COUNT], interval_ms;
+    uint32_t inputs[CW_RECORDED_INPUTS], interval_ms;
     int32_t results[CW_RECORDER_RESULTS];
     uint8_t changes;
 } cw_recorder;

@@ -40,7 +40,8 @@ enum cw_error {
 struct cw_gauge;
 struct cw_sample;
 
-/* A compiled network with one input and one output. Only the member for its precision is set. */
+/* A compiled network. Only the member for its precision is set. If it has states, they follow its
+ * input and its output, each at a multiple of four elements. */
 typedef struct {
     void (*int8)(const int8_t *input, int8_t *output);
     void (*int16)(const int16_t *input, int16_t *output);

@@ -31,11 +31,9 @@ def recorded_samples(gauge: Gauge, log: Log) -> Samples:
     sleep_s = dump.records[:, SLEEP_S].copy()
     sleep_s[list(dump.snapshots)] = 0  # A snapshot has its sleep in it.
     time_ms, *readings = dump.records[:, TIME_MS:].T
-    return Samples(
-        time_ms,
-        sleep_s,
-        {each.name: column for each, column in zip(gauge.layout.inputs, readings, strict=True)},
-    )
+    blank = {name: 0 * each for name, each in gauge.samples(log).readings.items()}
+    kept = {each.name: column for each, column in zip(gauge.layout.recorded_inputs, readings, strict=True)}
+    return Samples(time_ms, sleep_s, blank | kept)
 
 
 def recorded_results(log: Log) -> Estimates:

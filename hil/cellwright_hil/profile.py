@@ -19,7 +19,7 @@ from cellwright_models.network.program import Buffer
 from cellwright_models.samples import Samples
 
 NETWORK_CALLS = 5
-GAUGE_SAMPLES = 2000
+GAUGE_SAMPLES, STACK_CALLS = 2000, 16
 
 _GAUGE_HARNESS = f"""
 #include "{DEFAULT_NAME}.h"
@@ -73,7 +73,11 @@ def profile_gauge(gauge: Gauge, samples: Samples, cpu: str) -> Profile:
     """One cw_gauge_update(), over the first samples. Flash includes saving and restoring."""
     sources = {name: text for name, text in generate_library(gauge).items() if name.endswith((".c", ".h"))}
     machine = Machine(cpu, sources, _GAUGE_HARNESS)
-    rows = np.stack([samples.time_ms, *samples.readings.values()], axis=1)[:GAUGE_SAMPLES].astype("<u4")
+    samples = samples.rows(slice(GAUGE_SAMPLES))
+    members = [
+        each.astype("<u4" if each.ndim == 1 else "<u2") for each in (samples.time_ms, *samples.readings.values())
+    ]
+    rows = np.hstack([each.reshape(len(samples), -1).view(np.uint8) for each in members])
     costs = []
     machine.call("start")
     before = []
@@ -82,7 +86,11 @@ def profile_gauge(gauge: Gauge, samples: Samples, cpu: str) -> Profile:
         machine.write("sample", row.tobytes())
         costs.append(machine.measure("run"))
 
-    busiest = int(np.argmax([cost.instructions for cost in costs]))
-    machine.write("gauge", before[busiest])
-    machine.write("sample", rows[busiest].tobytes())
-    return summarise(cpu, machine, costs, machine.stack_bytes("run"), len(before[0]))
+    # The deepest call need not be the longest, so the stack is watched in calls of every length.
+    by_length = np.unique([cost.instructions for cost in costs], return_index=True)[1]
+    depths = []
+    for row in set(by_length[np.linspace(0, len(by_length) - 1, STACK_CALLS).astype(int)]):
+        machine.write("gauge", before[row])
+        machine.write("sample", rows[row].tobytes())
+        depths.append(machine.stack_bytes("run"))
+    return summarise(cpu, machine, costs, max(depths), len(before[0]))

@@ -11,8 +11,8 @@ GROUP_FIELDS = 7
 
 def encode_samples(samples: Samples) -> tuple[bytes, Ints]:
     """The stream, and the place at which each sample ends. Changes wrap at 32 bits."""
-    interval_ms = np.diff(samples.time_ms, prepend=0)
-    changes = np.diff(np.stack([interval_ms, *samples.readings.values()], axis=1), axis=0, prepend=0)
+    changes = np.diff(samples.table(), axis=0, prepend=0)
+    changes[:, 0] = np.diff(changes[:, 0], prepend=0)
     content, ends = put_varints(changes.astype(np.int32).astype(np.int64).ravel())
     return content.tobytes(), ends[changes.shape[1] - 1 :: changes.shape[1]]
 

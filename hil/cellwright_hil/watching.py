@@ -28,7 +28,8 @@ class Reading:
 
 
 def watch(link: Link, gauge: Gauge, seconds: float) -> Iterator[Reading]:
-    layout, device = gauge.layout, Device(link, gauge)
+    device, scalars = Device(link, gauge), [each for each in gauge.layout.inputs if not each.length]
+    brief = [each for each in gauge.layout.outputs if not each.is_bulky]
     started = heard = time.monotonic()
     time_s, before, was_reset = 0.0, None, False
     while time.monotonic() - started < seconds:
@@ -40,7 +41,7 @@ def watch(link: Link, gauge: Gauge, seconds: float) -> Iterator[Reading]:
             continue
         for report in link.listen(min(RENEW_S, started + seconds - time.monotonic()), RENEW_REPORTS):
             values = iter(numbers := decode_varints(report[2:]))
-            if len(numbers) != 1 + len(layout.inputs) + sum(len(each.columns) for each in layout.outputs):
+            if len(numbers) != 1 + len(scalars) + sum(len(each.columns) for each in brief):
                 raise CheckError(f"{link.name}: the firmware's reports are not those of this gauge. Flash it again.")
             tick, lost = next(values), 0
             if before:
@@ -51,8 +52,8 @@ def watch(link: Link, gauge: Gauge, seconds: float) -> Iterator[Reading]:
                     continue
                 else:
                     time_s, lost = time_s + interval_ms / 1000, (report[0] - before[1] - 1) % 256
-            inputs = {each.name: next(values) for each in layout.inputs}
-            outputs = {each.name: [next(values) for _ in each.columns] for each in layout.outputs}
+            inputs = {each.name: next(values) for each in scalars}
+            outputs = {each.name: [next(values) for _ in each.columns] for each in brief}
             yield Reading(time_s, inputs, outputs, report[1], lost, was_reset)
             before, heard, was_reset = (tick, report[0]), time.monotonic(), False
         if before is None and time.monotonic() - heard > min(SILENCE_S, seconds):

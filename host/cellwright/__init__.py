@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from cellwright.readers import read_logs as read_logs
     from cellwright.running import replay as replay
     from cellwright.running import run as run
+    from cellwright.spread_plots import diagnose as diagnose
     from cellwright.training import train as train
     from cellwright_models.errors import CheckError as CheckError
     from cellwright_models.errors import InputError as InputError
@@ -40,6 +41,7 @@ _HOMES = {
     "configure": "cellwright.configuring",
     "convert": "cellwright.converting",
     "demo": "cellwright.demonstration",
+    "diagnose": "cellwright.spread_plots",
     "doctor": "cellwright.diagnosis",
     "download": "cellwright.datasets",
     "evaluate": "cellwright.evaluating",

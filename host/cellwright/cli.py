@@ -74,6 +74,19 @@ def inspect(
     perform(json, lambda _: reports.inspection(cellwright.inspect(logs, options)))
 
 
+@app.command(epilog="Example: cellwright diagnose pack.csv -o plots.png")
+@reads_logs
+def diagnose(
+    options: "LogOptions",
+    log: Log,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .png, .svg or .pdf for the plots.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Test a pack's hourly spread for stationarity and correlation."""
+    perform(json, lambda _: reports.diagnosed(cellwright.diagnose(log, output, options, force=force), output))
+
+
 @app.command(epilog="Example: cellwright convert test.xlsx -o test.bdf.csv")
 @reads_logs
 def convert(
@@ -94,7 +107,7 @@ def train(
     output: Folder,
     logs: Annotated[list[str] | None, typer.Argument(metavar="[LOG]...", help=LOG_HELP)] = None,
     recipe: Annotated[
-        str, typer.Option(help="soc, capacity, event-capacity, ffbpn, ffbpn-paper, or a TOML file.")
+        str, typer.Option(help="soc, capacity, spread, event-capacity, ffbpn, ffbpn-paper, or a TOML file.")
     ] = DEFAULT_RECIPE,
     capacity_ah: Annotated[float | None, typer.Option(help="The cell's rated capacity.")] = None,
     ocv: Annotated[Path | None, typer.Option(help="A table of SOC and rested voltage. It needs no logs.")] = None,
@@ -154,7 +167,7 @@ def evaluate(
     offset_ma: Annotated[float, typer.Option(help="The current sensor's offset to score under.")] = 50,
     json: Json = False,
 ) -> None:
-    """Score the compiled C beside simpler gauges: SOC under faults, capacity and life."""
+    """Score the compiled C beside simpler gauges: SOC under faults, capacity, life and spread."""
 
     def job(progress: Progress) -> Report:
         result = cellwright.evaluate(gauge, logs, offset_ma=offset_ma, options=options, progress=progress)
@@ -310,13 +323,23 @@ def profile(
 
 
 @app.command(epilog="Example: cellwright reproduce ffbpn")
+@reads_logs
 def reproduce(
-    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn or event-capacity.")],
+    options: "LogOptions",
+    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn, event-capacity or spread.")],
+    log: Annotated[
+        str | None, typer.Argument(metavar="[LOG]", help="For spread: the paper's series, or your own.")
+    ] = None,
     board: Annotated[str | None, typer.Option(help="Take the integer results from this board.")] = None,
     json: Json = False,
 ) -> None:
     """Print a paper's figures beside ours."""
-    perform(json, lambda progress: reports.reproduction(cellwright.reproduce(paper, board=board, progress=progress)))
+    perform(
+        json,
+        lambda progress: reports.reproduction(
+            cellwright.reproduce(paper, log, board=board, options=options, progress=progress)
+        ),
+    )
 
 
 @app.command(epilog="Example: cellwright doctor")

@@ -23,7 +23,7 @@ Board = Annotated[
     str, typer.Option(help="host, stm32f405, stm32f100, stm32f072, esp32c3, a retail board, or a folder.")
 ]
 Cpu = Annotated[str, typer.Option(help="cortex-m0, cortex-m3, cortex-m4, rv32imc or host.")]
-Optimize = Annotated[Literal["speed", "size"], typer.Option(help="What a network's code should favour.")]
+Optimize = Annotated[Literal["speed", "balanced", "size"], typer.Option(help="What a network's code should favour.")]
 Backend = Annotated[Literal["native", "tflm"], typer.Option(help="Run networks as compiled C, or on TFLite Micro.")]
 Tflm = Annotated[Path | None, typer.Option(help="Your TFLite Micro tree with its library built, for --backend tflm.")]
 Force = Annotated[bool, typer.Option("--force", help="Overwrite files that were edited or made by others.")]

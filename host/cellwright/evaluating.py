@@ -1,7 +1,7 @@
 """`cellwright evaluate`"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from cellwright.arguments import GaugeSource, LogSource, Progress, as_gauge, as_logs, silent
 from cellwright.capacity_scores import score_life, score_one_window, score_whole_log
 from cellwright.readers import NO_OPTIONS
+from cellwright.spread_scores import score_pack
 from cellwright_hil.bench import Bench
 from cellwright_hil.device import Device
 from cellwright_models.arrays import Ints
@@ -35,6 +36,8 @@ class Evaluation:
     ageing: list[dict[str, Any]]
     """For each log with a full discharge: its `name`, and figures for `one_window`, `whole_log` and `life`."""
     notes: list[str]
+    packs: list[dict[str, Any]] = field(default_factory=list)
+    """For each log with a spread: its `name`, the forecast's `figures` and `coverage`, and its `alarms`."""
 
 
 def evaluate(
@@ -45,30 +48,39 @@ def evaluate(
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Score the host build: SOC under each condition beside its baselines, and capacity and life where it has them."""
+    """Score the host build: SOC under each condition beside its baselines, and whatever else the gauge has."""
     gauge = as_gauge(gauge)
-    if not {"soc", "capacity"} & gauge.models.keys():
-        raise InputError("evaluate scores the capacity or soc recipe. Score this gauge with `cellwright replay`.")
+    if not {"soc", "capacity", "spread"} & gauge.models.keys():
+        raise InputError(
+            "evaluate scores the capacity, soc or spread recipe. Score this gauge with `cellwright replay`."
+        )
     if "pack" in gauge.models:
         raise InputError("evaluate scores the gauge of one cell. Give the one that this was configured from.")
     if not 0 <= offset_ma < np.inf:
         raise InputError("--offset-ma must be 0 or more.")
     runs, notes, trained_on = [], [], {each["sha256"] for each in gauge.data}
+    packs, of_cells = [], bool({"soc", "capacity"} & gauge.models.keys())
     for log in as_logs(logs, options, gauge.recipe.log):
         notes += [f"{log.name}: {remark}" for remark in gauge.remarks(log)]
         if log.digest() in trained_on:
             notes.append(f"{log.name}: the gauge was trained on it, so its score flatters")
+        if "spread" in gauge.models:
+            packs.append(score_pack(gauge, log, progress))
         if np.isfinite(soc := gauge.true_soc(log)).any():
             runs.append(Run(log, soc))
-        else:
+        elif of_cells:
             notes.append(f"{log.name}: left out, as it has no full charge and does not start near full")
+    if packs and not runs:
+        return Evaluation(gauge.hash, [each["name"] for each in packs], {}, [], notes, packs)
     if not runs:
         raise InputError("no log has a full charge or starts near full, so true SOC is unknown.")
 
     with Bench("host", progress=progress).connect(gauge) as device:
         scores = _score_soc(device, gauge, runs, offset_ma, progress) if "soc" in gauge.models else {}
         ageing = [_score_ageing(device, gauge, run.log, progress) for run in runs if "capacity" in gauge.models]
-    return Evaluation(gauge.hash, [run.log.name for run in runs], scores, [each for each in ageing if each], notes)
+    return Evaluation(
+        gauge.hash, [run.log.name for run in runs], scores, [each for each in ageing if each], notes, packs
+    )
 
 
 def _score_soc(

@@ -25,8 +25,9 @@ LOGGED = {
     "temperature_mdegC": ("temperature", 1000),
     "lowest_cell_uV": ("lowest_cell", 10**6),
     "highest_cell_uV": ("highest_cell", 10**6),
+    "spread_uV": ("spread", 10**6),
 }
-SHOWN = ("SOC / %", "SOC Bound / %", "Display SOC / %", "Capacity / Ah", "Usable Energy / Wh")
+SHOWN = ("SOC / %", "SOC Bound / %", "Display SOC / %", "Capacity / Ah", "Usable Energy / Wh", "Spread / mV")
 
 
 @dataclass
@@ -78,7 +79,7 @@ def _row(reading: Reading) -> dict[str, float | None]:
     values: dict[str, float | None] = {"time": round(reading.time_s, 3)}
     for name, (quantity, scale) in LOGGED.items():
         if name in inputs:
-            absent = abs(inputs[name]) > READING_LIMIT or (quantity.endswith("cell") and inputs[name] <= 0)
+            absent = abs(inputs[name]) > READING_LIMIT or (quantity.endswith(("cell", "spread")) and inputs[name] <= 0)
             values[quantity] = None if absent else inputs[name] / scale
     if "flags" in inputs:
         values["balancing"] = inputs["flags"] & BALANCING
@@ -96,6 +97,7 @@ def _tally(watched: Watched, gauge: Gauge, reading: Reading) -> None:
     watched.latest = {
         column.label: None if counts == output.unknown else counts / column.counts_per_unit
         for output in gauge.layout.outputs
+        if output.name in reading.outputs
         for column, counts in zip(output.columns, reading.outputs[output.name], strict=True)
     }
 

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from cellwright.arguments import GaugeSource, LogSource, as_gauge, as_log
 from cellwright.datasets import SIMULATED_LOG
+from cellwright.papers.station import simulate_station
 from cellwright.readers import NO_OPTIONS
 from cellwright_codegen.network import Goal, compile_graph
 from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import Profile, profile_gauge, profile_network
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
+from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.network.tflite_reader import load_tflite
 
@@ -25,12 +27,15 @@ def profile(
     """The cost of one inference of a .tflite file, or of one update of a gauge that is fed `log`."""
     if isinstance(subject, Gauge) or Path(subject).is_dir():
         if optimize != "speed":
-            raise InputError("--optimize is for a network. A gauge is always generated for speed.")
+            raise InputError("--optimize is for a network. A gauge's estimators choose for themselves.")
         gauge = as_gauge(subject)
-        return profile_gauge(
-            gauge, gauge.samples(as_log(SIMULATED_LOG) if log is None else as_log(log, options, gauge.recipe.log)), cpu
-        )
+        fed = _usual_log(gauge) if log is None else as_log(log, options, gauge.recipe.log)
+        return profile_gauge(gauge, gauge.samples(fed), cpu)
     if log is not None:
         raise InputError("--log is for a gauge. A network is profiled on random inputs.")
     graph = load_tflite(Path(subject))
     return profile_network(graph, compile_graph(graph, NAME, [cpu], optimize, str(subject)), cpu)
+
+
+def _usual_log(gauge: Gauge) -> Log:
+    return simulate_station(gauge.sizes["CELLS"], 400) if "cells" in gauge.models else as_log(SIMULATED_LOG)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cellwright.console import Report, table
-from cellwright.score_lines import ageing_lines, score_lines, trial_lines
+from cellwright.score_lines import ageing_lines, diagnostic_lines, pack_lines, score_lines, trial_lines
 
 if TYPE_CHECKING:
     from cellwright.compiling import Compiled
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from cellwright_hil.verdict import Verdict
     from cellwright_models.gauge import Gauge
     from cellwright_models.log import Log
+    from cellwright_models.spread.diagnostics import Diagnostics
     from cellwright_models.truth import Accuracy
 
 
@@ -49,7 +51,12 @@ def evaluation(result: Evaluation) -> Report:
     count = len(result.logs)
     lines = [f"{count} log{'s' * (count > 1)} through the compiled C of gauge {result.gauge_hash}."]
     lines += [*(trial_lines(result.trials) if result.trials else ()), *ageing_lines(result.ageing)]
+    lines += [line for each in result.packs for line in pack_lines(each)]
     return Report(result, [*lines, *(f"  {note}" for note in result.notes)])
+
+
+def diagnosed(result: Diagnostics, plots: Path | None) -> Report:
+    return Report(result, [*diagnostic_lines(asdict(result)), *[f"Wrote the plots to {plots}"] * bool(plots)])
 
 
 def inspection(results: list[Inspection]) -> Report:
@@ -111,7 +118,7 @@ def run(result: Run, output: Path) -> Report:
         "soc_error": result.soc_error,
         "repairs": result.repairs,
     }
-    rows = [("SOC against the truth", _accuracy(result.soc_error))]
+    rows = [("SOC against the truth", _accuracy(result.soc_error))] * ("SOC / %" in result.columns)
     rows += [("Events", f"{result.events:,}")] * bool(result.events)
     rows += [("Note", repair) for repair in result.repairs]
     return Report(data, [f"Wrote {len(log):,} rows of {log.name} to {output}", *table(rows)])
@@ -142,7 +149,7 @@ def replay(verdict: Verdict) -> Report:
     )
     rows = [
         (f"Against {verdict.against}", agreement),
-        ("SOC against the truth", _accuracy(verdict.soc_error)),
+        *[("SOC against the truth", _accuracy(verdict.soc_error))] * ("SOC / %" in verdict.deviation),
         *(sampling if verdict.events or verdict.reference_events else ()),
         *(
             [("Cycles", f"{verdict.mean_cycles:,.0f} an update; at most {verdict.most_cycles:,}")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,6 +48,7 @@ def run(
         if as_events and "sampler" not in gauge.models:
             raise InputError("an event log needs a gauge that raises events. Add [estimators.sampler] to its recipe.")
         log = as_log(log, options, gauge.recipe.log)
+        gauge = gauge.with_room_for(log)
         estimates = gauge.run(samples := gauge.samples(log))
         columns = _columns(gauge, log, estimates)
         if staged and as_events:
@@ -93,6 +94,8 @@ def replay(
             with _staged(output) as staged:
                 gauge = as_gauge(gauge)
                 log = as_log(log, options, gauge.recipe.log)
+                if not (firmware or state or (port and not flash)):
+                    gauge, log = _with_room(gauge, log)
                 outcome = bench.replay(
                     gauge, log, max_rmse, min_compression, state, faults=faults, resets=resets, pace=pace
                 )
@@ -105,6 +108,14 @@ def replay(
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
+
+
+def _with_room(gauge: Gauge, log: Log) -> tuple[Gauge, Log]:
+    roomy = gauge.with_room_for(log)
+    if roomy.sizes == gauge.sizes:
+        return gauge, log
+    note = f"built with room for {roomy.sizes['CELLS']} cells, where `generate` makes room for {gauge.sizes['CELLS']}"
+    return roomy, replace(log, repairs=(*log.repairs, note))
 
 
 @contextmanager

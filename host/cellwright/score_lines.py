@@ -92,4 +92,46 @@ def _crossings(scores: Scores) -> Iterator[str]:
     yield from table([["", "RAE", "RRSE"], *rows], numeric=True)
 
 
-_DETAILS = {"soc": _soc, "ffbpn": _ffbpn, "capacity": _capacity, "life": _life, "crossings": _crossings}
+def diagnostic_lines(found: Scores) -> list[str]:
+    rows = [
+        ("ADF", f"{found['adf']:.3g}, p = {found['adf_p']:.2g}; below 0.05 speaks for a stationary series"),
+        ("KPSS", f"{found['kpss']:.3g}, p = {found['kpss_p']:.2g} (of 0.01 to 0.1); below 0.05 speaks against"),
+        ("Durbin-Watson", f"{found['durbin_watson']:.3f}; 2 is no correlation with the hour before"),
+        ("ACF", f"beyond {found['band']:.2f} for {found['ma_order']} lags"),
+        ("PACF", f"beyond {found['band']:.2f} for {found['ar_order']} lags"),
+        ("Suggests", found["suggestion"]),
+    ]
+    return [f"The hourly spread, over {found['hours']:,} observed hours:", *table(rows)]
+
+
+def _by_horizon(rows: dict[str, list[float | None]], form: str) -> Iterator[str]:
+    shown = (1, 4, 8, 12, 16, 24)
+    cells = [
+        [name, *("-" if row[h - 1] is None else format(row[h - 1], form) for h in shown)] for name, row in rows.items()
+    ]
+    return table([["", *(f"{hours} h" for hours in shown)], *cells], numeric=True)
+
+
+def _spread(scores: Scores) -> Iterator[str]:
+    yield from diagnostic_lines(scores["diagnostics"]) if scores["diagnostics"] else ["The spread is constant."]
+    yield "RMSE in mV on the last fifth of the hours, before the final fit:"
+    yield from _by_horizon({name: each["rmse"] for name, each in scores["validation"].items()}, ".3f")
+
+
+def pack_lines(scores: Scores) -> Iterator[str]:
+    covered = "" if scores["coverage"] is None else f" The 90 % intervals cover {scores['coverage']:.1%}."
+    yield f"{scores['name']}: RMSE of the spread's forecast, in mV.{covered}"
+    yield from _by_horizon({name: each["rmse"] for name, each in scores["figures"].items()}, ".3f")
+    alarms = scores["alarms"]
+    yield from (f"  From day {each['day']:.1f}: {each['what']}" for each in alarms[:12])
+    yield f"  {len(alarms) or 'No'} alarm{'s' * (len(alarms) != 1)} in all."
+
+
+_DETAILS = {
+    "soc": _soc,
+    "ffbpn": _ffbpn,
+    "capacity": _capacity,
+    "life": _life,
+    "crossings": _crossings,
+    "spread": _spread,
+}

@@ -44,8 +44,15 @@ class Output:
     """Counts by which a board may differ from the reference."""
     unknown: int | None = None
     """The value that stands for "not known", which is also the one after init."""
+    initial: int = 0
+    """Its value after init, if it has none for "not known"."""
     is_event: bool = False
     """It holds its value between events, and the protocol's EVENTS message reports it."""
+
+    @property
+    def is_bulky(self) -> bool:
+        """Too long for the reports of a live board."""
+        return len(self.columns) > 8
 
 
 @dataclass(frozen=True)
@@ -108,7 +115,15 @@ class Estimator(Generic[Settings, Parameters]):
     has_state: bool = True
     """Its C header defines `cw_<name>`, which becomes a member of `cw_gauge`."""
     networks: tuple[str, ...] = ()
-    """Names of the networks in its model. Each becomes a function pointer in its C config."""
+    """Names of the networks that its model may have. Each becomes a function pointer in its C config."""
+    infers_seldom: bool = False
+    """Its networks are compiled to be a little smaller and a little slower."""
+    sizes: Callable[[Model[Parameters]], Mapping[str, int]] = lambda model: {}
+    """Lengths of arrays in its C state and inputs. Each becomes a macro, CW_<name>."""
+    make_room: Callable[[Model[Parameters], Log], Model[Parameters]] = lambda model, log: model
+    """The same model, with sizes that are large enough for the log."""
+    sees_pack: bool = False
+    """It gets the samples as they were fed, whatever `enter` makes of them. The recorder leaves its inputs out."""
 
 
 FULL_CENTIPERCENT = 10_000

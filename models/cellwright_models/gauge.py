@@ -53,10 +53,20 @@ class Gauge:
     def longest_gap_ms(self) -> int:
         return self.models["clock"].parameters.longest_gap_ms
 
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        parts = (each.sizes(self.models[each.name]) for each in self.layout.estimators)
+        return {name: size for part in parts for name, size in part.items()}
+
+    def with_room_for(self, log: Log) -> "Gauge":
+        """A gauge that computes the same, in arrays that are long enough for a larger pack."""
+        models = {each.name: each.make_room(self.models[each.name], log) for each in self.layout.estimators}
+        return replace(self, models=models)
+
     def samples(self, log: Log) -> Samples:
         if len(log) == 0:
             raise InputError(f"{log.name}: the log has no rows.")
-        return to_samples(log, self.layout.inputs, self.longest_gap_ms)
+        return to_samples(log, self.layout.inputs, self.longest_gap_ms, self.sizes)
 
     def remarks(self, log: Log) -> tuple[str, ...]:
         """What the reader did to the log, and what this gauge will make of it."""
@@ -79,8 +89,11 @@ class Gauge:
     def run(self, samples: Samples) -> Estimates:
         """The Python reference: every output after each sample."""
         estimates: Estimates = {}
+        as_fed = samples
         for estimator in self.layout.estimators:
-            estimates |= estimator.run(self.models[estimator.name], samples, estimates)
+            estimates |= estimator.run(
+                self.models[estimator.name], as_fed if estimator.sees_pack else samples, estimates
+            )
             for outer in self.layout.estimators if estimator.name == "clock" else ():
                 if outer.enter:
                     samples, found = outer.enter(self.models[outer.name], samples, estimates)

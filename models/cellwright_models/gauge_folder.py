@@ -80,10 +80,10 @@ def load_gauge(folder: str | Path) -> Gauge:
         name = estimator.name
         parameters = validate(estimator.parameters, manifest.parameters.get(name), f"{path}: parameters.{name}")
         networks = {}
-        for network in estimator.networks:
+        for network in (each for each in estimator.networks if f"{each}.tflite" in manifest.files):
             file = path.with_name(f"{network}.tflite")
             content = file.read_bytes() if file.is_file() else b""
-            if hashlib.sha256(content).hexdigest() != manifest.files.get(file.name):
+            if hashlib.sha256(content).hexdigest() != manifest.files[file.name]:
                 raise _corrupt(file, "the file is missing or does not match its checksum")
             networks[network] = read_tflite(content, str(file))
         models[name] = Model(parameters, networks, manifest.scores.get(name, {}), manifest.baselines.get(name, {}))

@@ -44,11 +44,19 @@ class Log:
     def __len__(self) -> int:
         return len(self.time_s)
 
+    def column(self, quantity: str) -> Floats:
+        """One of the further columns, all missing if the log does not have it."""
+        return self.extra.get(quantity, np.full(len(self), np.nan))
+
     def rows(self, rows: slice) -> "Log":
         """A part of the four main columns."""
         return Log(
             self.name, self.time_s[rows], self.voltage_v[rows], self.current_a[rows], self.temperature_degc[rows]
         )
+
+    def until(self, stop: int) -> "Log":
+        """The first rows, with every column."""
+        return replace(self.rows(slice(stop)), extra={name: each[:stop] for name, each in self.extra.items()})
 
     def per_cell(self, series: int, parallel: int) -> "Log":
         """A pack's log as that of its mean cell."""
@@ -95,7 +103,8 @@ class Log:
     def digest(self) -> str:
         """SHA-256 of the readings, whichever file format they came from."""
         digest = hashlib.sha256()
-        for column in (self.time_s, self.voltage_v, self.current_a, self.temperature_degc):
+        main = (self.time_s, self.voltage_v, self.current_a, self.temperature_degc)
+        for column in (*main, *self.extra.values()) if np.isnan(self.voltage_v).all() else main:
             digest.update(np.where(np.isnan(column), np.inf, column + 0.0).astype("<f8").tobytes())
         return digest.hexdigest()
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cellwright_models import capacity, clock, counter, crossings, ffbpn, life, pack, sampler, soc
+from cellwright_models import capacity, cells, clock, counter, crossings, ffbpn, life, pack, sampler, soc, spread
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Estimator, Output, Saved
 from cellwright_models.samples import Input
@@ -20,6 +20,8 @@ _REGISTERED: tuple[Estimator[Any, Any], ...] = (
     ffbpn.ESTIMATOR,
     soc.ESTIMATOR,
     pack.ESTIMATOR,
+    cells.ESTIMATOR,
+    spread.ESTIMATOR,
 )
 ESTIMATORS = {estimator.name: estimator for estimator in _REGISTERED}
 IN_EVERY_GAUGE = ("clock", "counter")
@@ -31,6 +33,11 @@ class Layout:
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...]
     saved: tuple[Saved, ...]
+
+    @property
+    def recorded_inputs(self) -> tuple[Input, ...]:
+        """Those that SOC can depend on. They come first."""
+        return tuple(dict.fromkeys(each for part in self.estimators if not part.sees_pack for each in part.inputs))
 
 
 def lay_out(names: Iterable[str]) -> Layout:
@@ -48,9 +55,11 @@ def lay_out(names: Iterable[str]) -> Layout:
         for output in estimator.outputs:
             if owners.setdefault(output.name, estimator.name) != estimator.name:
                 raise InputError(f"{owners[output.name]} and {estimator.name} both give {output.name}. Keep one.")
+    inputs = dict.fromkeys(each for estimator in estimators for each in estimator.inputs)
+    outputs = (each for estimator in estimators for each in estimator.outputs)
     return Layout(
         estimators,
-        tuple(dict.fromkeys(each for estimator in estimators for each in estimator.inputs)),
-        tuple(each for estimator in estimators for each in estimator.outputs),
+        tuple(sorted(inputs, key=lambda each: bool(each.length))),
+        tuple(sorted(outputs, key=lambda each: each.is_bulky)),
         tuple(each for estimator in estimators for each in estimator.saved),
     )

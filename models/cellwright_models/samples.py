@@ -1,6 +1,6 @@
 """The integer samples that a gauge is fed. The reference and the chip get the same ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,8 @@ class Input:
     unit: str
     read: Callable[[Log], Ints] | None = None
     """For one that is not simply a column."""
+    length: str | None = None
+    """With the name of one of the gauge's sizes, it is an array of that many uint16, which ends in zeros."""
 
     def counts(self, log: Log) -> Ints:
         return self.read(log) if self.read else to_counts(log, self)
@@ -47,20 +49,37 @@ class Samples:
     def __len__(self) -> int:
         return len(self.time_ms)
 
+    def table(self) -> Ints:
+        """A row for each sample, and a column for each number in `cw_sample`."""
+        return np.column_stack([self.time_ms, *self.readings.values()])
+
     def rows(self, rows: slice) -> "Samples":
         return Samples(
             self.time_ms[rows], self.sleep_s[rows], {name: each[rows] for name, each in self.readings.items()}
         )
 
 
-def to_samples(log: Log, inputs: Sequence[Input], longest_gap_ms: int) -> Samples:
+def to_samples(
+    log: Log, inputs: Sequence[Input], longest_gap_ms: int, sizes: Mapping[str, int] | None = None
+) -> Samples:
     """A gap in the log that the gauge could not tell from its tick is declared as a sleep."""
     elapsed_ms = np.rint((log.time_s - log.time_s[:1]) * 1000).astype(np.int64)
     interval_ms = np.diff(elapsed_ms, prepend=0)
     hidden = log.gaps[(interval_ms[log.gaps] <= longest_gap_ms) | (interval_ms[log.gaps] >= STEP_BACK_MS)]
     sleep_s = np.zeros_like(interval_ms)
     sleep_s[hidden] = np.minimum(interval_ms[hidden] // 1000, TICK_PERIOD - 2)
-    return Samples(elapsed_ms % TICK_PERIOD, sleep_s, {each.name: each.counts(log) for each in inputs})
+    readings = {each.name: each.counts(log) for each in inputs}
+    for each in inputs:
+        if each.length and sizes:
+            room, needed = sizes[each.length], readings[each.name].shape[1]
+            if needed > room:
+                key = each.length.lower()
+                raise InputError(
+                    f"{log.name}: it has {needed} {key}, and the gauge has room for {room}. "
+                    f"Train it with {key} = {needed} in its recipe."
+                )
+            readings[each.name] = np.pad(readings[each.name], ((0, 0), (0, room - needed)))
+    return Samples(elapsed_ms % TICK_PERIOD, sleep_s, readings)
 
 
 def to_counts(log: Log, channel: Input) -> Ints:

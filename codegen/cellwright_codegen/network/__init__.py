@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from cellwright_codegen.c_text import check_name, render
 from cellwright_codegen.network.cpus import CPUS, PORTABLE, find_cpu
@@ -15,7 +15,7 @@ from cellwright_models.errors import InputError
 from cellwright_models.network.graph import Graph
 from cellwright_models.network.lowering import lower
 
-Goal = Literal["speed", "size"]
+Goal = Literal["speed", "balanced", "size"]
 HEADERS = Path(__file__).parent / "c"
 
 
@@ -24,15 +24,17 @@ def compile_graph(
 ) -> dict[str, str]:
     """The files of one network. Its C has a tuned path for each of `cpus`, and a portable one for any other."""
     check_name(name)
-    if goal not in ("speed", "size"):
-        raise InputError(f"cannot optimize for {goal!r}. Choose speed or size.")
+    if goal not in get_args(Goal):
+        raise InputError(f"cannot optimize for {goal!r}. Choose speed, balanced or size.")
     chosen = {find_cpu(cpu) for cpu in cpus} | {PORTABLE}
     targets = [cpu for cpu in CPUS.values() if cpu in chosen]
 
     program = rewrite(lower(graph, place), small=goal == "size")
     stages = fuse_loops(program.steps)
     memory = plan_memory(stages)
-    variants = [(cpu, emit_variant(name, program, stages, memory, cpu, small=goal == "size")) for cpu in targets]
+    variants = [
+        (cpu, emit_variant(name, program, stages, memory, cpu, goal == "size", goal == "speed")) for cpu in targets
+    ]
 
     support = {file: (HEADERS / file).read_text() for cpu in targets for file in cpu.headers}
     return {

@@ -18,9 +18,11 @@ WIDENING_BUDGET = 16 * 1024
 """Bytes of flash that a network may spend on weights stored wider for speed. It is less than an interpreter's code."""
 
 
-def emit_variant(name: str, program: Program, stages: Sequence[Stage], memory: Memory, cpu: Cpu, small: bool) -> str:
+def emit_variant(
+    name: str, program: Program, stages: Sequence[Stage], memory: Memory, cpu: Cpu, small: bool, widen: bool
+) -> str:
     unit, names, main = Unit(name, cpu, small), argument_names(program), Code()
-    widened = _widened_layers(stages)
+    widened = _widened_layers(stages) if widen else set()
 
     def base(view: View) -> tuple[str, int]:
         """The array that holds a view, and where in it the view starts."""

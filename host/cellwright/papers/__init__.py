@@ -1,15 +1,29 @@
 """`cellwright reproduce`: a paper's figures beside ours."""
 
-from cellwright.arguments import Progress, silent
-from cellwright.papers import event_capacity, ffbpn
+import importlib
+
+from cellwright.arguments import LogSource, Progress, as_log, silent
 from cellwright.papers.tables import Reproduction
+from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import InputError
+from cellwright_models.log_options import LogOptions
 
-PAPERS = {"ffbpn": ffbpn.reproduce, "event-capacity": event_capacity.reproduce}
+PAPERS = ("ffbpn", "event-capacity", "spread")
+ON_ANY_LOG = ("spread",)
 
 
-def reproduce(paper: str, *, board: str | None = None, progress: Progress = silent) -> Reproduction:
-    """With a `board`, the integer results come from its firmware and not from the Python reference."""
+def reproduce(
+    paper: str,
+    log: LogSource | None = None,
+    *,
+    board: str | None = None,
+    options: LogOptions = NO_OPTIONS,
+    progress: Progress = silent,
+) -> Reproduction:
+    """With a `board`, the integer results come from its firmware. A `log` takes the place of the usual data."""
     if paper not in PAPERS:
         raise InputError(f"no paper is called {paper!r}. Choose among {', '.join(PAPERS)}.")
-    return PAPERS[paper](board, progress)
+    if log is not None and paper not in ON_ANY_LOG:
+        raise InputError(f"{paper} is reproduced on its own data, and takes no log.")
+    module = importlib.import_module(f"{__name__}.{paper.replace('-', '_')}")
+    return module.reproduce(board, progress, *([] if log is None else [as_log(log, options)]))

@@ -36,7 +36,7 @@ def read_logs(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOp
     for member in Walk(lambda stem: part in (None, stem)).members(path, path.name, str(path)):
         try:
             with named(member.place):
-                for log in logs_in(member, part, options, hints):
+                for log in logs_in(member, part, options, hints, member.place == str(path)):
                     if part in (None, log.name, Path(log.name).stem) or member.kind == "workbook":
                         # NASA's archive has some cells twice.
                         logs.setdefault(log.name if log.marked_records else member.place, log)

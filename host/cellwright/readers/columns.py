@@ -43,8 +43,8 @@ class Binding:
 
     @property
     def missing(self) -> list[str]:
-        """A pack's cell voltages make a log by themselves."""
-        is_pack = self.cells or {"lowest_cell", "highest_cell"} <= self.columns.keys()
+        """A pack's cell voltages, or their spread, make a log by themselves."""
+        is_pack = self.cells or "spread" in self.columns or {"lowest_cell", "highest_cell"} <= self.columns.keys()
         return [quantity for quantity in NEEDED[: 1 if is_pack else 3] if quantity not in self.columns]
 
 

@@ -12,6 +12,7 @@ from cellwright.readers.containers import Member
 from cellwright.readers.header import Header, NotALogError, find_header
 from cellwright.readers.joining import join_logs
 from cellwright.readers.limits import MAX_WORKBOOK_BYTES, check_limit
+from cellwright.readers.series import series_log
 from cellwright.readers.sheets import parquet_sheet, struct_sheet, text_sheets, workbook_sheets
 from cellwright.readers.table_log import table_log
 from cellwright_models.errors import InputError
@@ -19,8 +20,8 @@ from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 
 
-def logs_in(member: Member, part: str | None, options: LogOptions, hints: LogOptions) -> Iterator[Log]:
-    """`part` names a sheet or one of NASA's cells, if the user did."""
+def logs_in(member: Member, part: str | None, options: LogOptions, hints: LogOptions, is_alone: bool) -> Iterator[Log]:
+    """`part` names a sheet or one of NASA's cells, if the user did. `is_alone` says that they named this very file."""
     try:
         if member.kind == "nasa folder":
             yield from nasa_files.read_csv_form(member.path, part, options.positive)
@@ -37,12 +38,19 @@ def logs_in(member: Member, part: str | None, options: LogOptions, hints: LogOpt
         elif member.kind == "workbook":
             yield _workbook(member, part, options, hints)
         else:
-            readings = [parquet_sheet(member.path)] if member.kind == "parquet" else text_sheets(member.path)
-            yield table_log(member.name, find_header(readings, options, hints), options)
+            yield _table(member, options, hints, is_alone)
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"not a readable table ({str(error).splitlines()[0][:120]}). Is it cut short, or a quote left open?"
         ) from None
+
+
+def _table(member: Member, options: LogOptions, hints: LogOptions, is_alone: bool) -> Log:
+    if member.kind == "parquet":
+        return table_log(member.name, find_header([parquet_sheet(member.path)], options, hints), options)
+    return series_log(member, options, is_alone) or table_log(
+        member.name, find_header(text_sheets(member.path), options, hints), options
+    )
 
 
 def _matlab(member: Member, options: LogOptions, hints: LogOptions) -> Iterator[Log]:

@@ -42,6 +42,7 @@ PLAIN = Format(
         "date": "date",
         "lowest_cell": "lowestcellvoltage mincellvoltage cellvoltagemin cellmin mincell vmin minvoltage",
         "highest_cell": "highestcellvoltage maxcellvoltage cellvoltagemax cellmax maxcell vmax maxvoltage",
+        "spread": "cellvoltagespread voltagespread cellspread spread voltagedifference voltagediff celldelta deltav",
         "lowest_temperature": "lowesttemperature mintemperature mintemp tempmin",
         "highest_temperature": "highesttemperature maxtemperature maxtemp tempmax",
         "speed": "speed vehiclespeed",

@@ -73,6 +73,7 @@ QUANTITIES = {
     "step_capacity": Quantity(CHARGE),
     "lowest_cell": Quantity(VOLTAGE, "Lowest Cell Voltage / V", _CELL_V),
     "highest_cell": Quantity(VOLTAGE, "Highest Cell Voltage / V", _CELL_V),
+    "spread": Quantity(VOLTAGE, "Cell Voltage Spread / V", (-1e-9, 1.5)),
     "speed": Quantity(SPEED, "Speed / km/h", (-1, 400)),
     "odometer": Quantity(DISTANCE, "Odometer / km", (0, 1e7)),
     "reported_soc": Quantity(PERCENT, "Reported SOC / %", (-0.5, 100.5)),

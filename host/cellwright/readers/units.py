@@ -31,6 +31,8 @@ def assume_unit(quantity: str, header: str, raw: Floats, voltage_v: float) -> st
     usual, doubt = abs(typical(raw)), None
     if quantity in ("voltage", "cell_voltages", "lowest_cell", "highest_cell"):
         doubt = "mV" if usual > (1000 if quantity == "voltage" else HIGHEST_CELL_V) else None
+    elif quantity == "spread":
+        doubt = "mV" if usual > 0.3 else None
     elif quantity == "current":
         largest, few = max(map(abs, extremes(raw))), raw[:: len(raw) // 10_000 + 1]
         whole = bool((few % 1 == 0)[np.isfinite(few)].all())

@@ -1,6 +1,8 @@
 """A network as a graph of tensors and operators, with TFLite's meaning for each."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
@@ -107,3 +109,8 @@ class Graph:
     def tensors(self) -> list[Tensor]:
         used = (tensor for each in self.operators for tensor in (*each.inputs, *each.outputs) if tensor is not None)
         return list(dict.fromkeys((*self.inputs, *used)))
+
+
+def packed_offsets(tensors: Sequence[Tensor]) -> list[int]:
+    """Where each starts in one buffer, at a multiple of four elements, and then the buffer's length."""
+    return list(itertools.accumulate((-(-each.size // 4) * 4 for each in tensors), initial=0))

@@ -53,3 +53,12 @@ def evaluate(step: Dense | Map, sources: Sequence[Ints]) -> Ints:
     for function in step.then:
         values = function(values)
     return values
+
+
+def run_steps(graph: Graph, inputs: Ints) -> Ints:
+    """One call for each row, in turn, of a graph whose further outputs are its next states. They start at zero."""
+    program, outputs = lower(graph), np.empty((len(inputs), graph.outputs[0].size), np.int64)
+    states = [np.full((1, each.size), each.zero_point) for each in graph.inputs[1:]]
+    for row in range(len(inputs)):
+        outputs[row : row + 1], *states = run_program(program, [inputs[row : row + 1], *states], {})
+    return outputs

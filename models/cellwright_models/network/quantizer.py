@@ -45,10 +45,19 @@ class _Seen:
     products: Floats | float = 0.0
 
 
-def quantize(graph: Graph, sequences: Floats, precision: Precision, input_scale: float | None = None) -> Graph:
-    """Calibrate on (sequences, steps, inputs). Each state goes out as it comes in, so it can be fed straight back."""
+def quantize(
+    graph: Graph, sequences: Floats, precision: Precision, input_scale: float | None = None, share_tables: bool = False
+) -> Graph:
+    """Calibrate on (sequences, steps, inputs). Each state goes out as it comes in, so it can be fed straight back.
+
+    With `share_tables`, every curve's input spans its whole reach, so that one table serves all of a kind.
+    """
     dtype = ACTIVATION_TYPE[precision]
     seen = _calibrate(graph, sequences)
+    for curve in (each for each in graph.operators if share_tables and (each.kind, dtype) in CURVE_REACH):
+        if (source := curve.input(0)) not in graph.outputs:
+            seen[source].high = CURVE_REACH[curve.kind, dtype]
+            seen[source].low = -seen[source].high
     made: dict[Tensor | None, Tensor] = {}
     for state, following in zip(graph.inputs[1:], graph.outputs[1:], strict=True):
         made[following] = _activation(following, seen[following].low, seen[following].high, dtype)

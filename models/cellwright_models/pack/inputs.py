@@ -2,26 +2,22 @@
 
 import numpy as np
 
-from cellwright_models.arrays import Floats, Ints
+from cellwright_models.arrays import Ints
 from cellwright_models.log import Log
 from cellwright_models.samples import Input
 
 BALANCING, COUNTED, COUNT_RESET = 1, 2, 4
 
 
-def _column(log: Log, name: str) -> Floats:
-    return log.extra.get(name, np.full(len(log), np.nan))
-
-
 def _outer_cell_uV(log: Log, name: str, pick: np.ufunc) -> Ints:
     cells = log.extra.get("cell_voltages")
-    voltage_v = _column(log, name) if name in log.extra or cells is None else pick.reduce(cells, axis=1)
+    voltage_v = log.column(name) if name in log.extra or cells is None else pick.reduce(cells, axis=1)
     return np.rint(1e6 * np.nan_to_num(voltage_v)).astype(np.int64)
 
 
 def _count_uAh(log: Log) -> Ints:
     return (
-        (np.rint(1e6 * np.nan_to_num(_column(log, "monitor_count"))) % 2**32)
+        (np.rint(1e6 * np.nan_to_num(log.column("monitor_count"))) % 2**32)
         .astype(np.uint32)
         .astype(np.int32)
         .astype(np.int64)
@@ -29,7 +25,7 @@ def _count_uAh(log: Log) -> Ints:
 
 
 def _flags(log: Log) -> Ints:
-    return BALANCING * (_column(log, "balancing") > 0) + COUNTED * np.isfinite(_column(log, "monitor_count"))
+    return BALANCING * (log.column("balancing") > 0) + COUNTED * np.isfinite(log.column("monitor_count"))
 
 
 LOWEST_CELL = Input(

@@ -14,6 +14,7 @@ from torch import nn
 
 from cellwright_models.arrays import Floats
 from cellwright_models.network.layers import Linear
+from cellwright_models.network.torch_training import seeded
 from cellwright_models.soc import observer
 from cellwright_models.soc.episodes import Episode
 
@@ -45,12 +46,8 @@ def learn(
         _batch([episodes[i] for i in part], [(inputs[i] - mean) @ whitening for i in part])
         for part in np.array_split(order, max(1, len(order) // BATCH_EPISODES))
     ]
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # The result then does not depend on the number of cores, and it is no slower.
-    try:
+    with seeded(int(random.integers(2**31))):
         linears = _train(batches, steps, offset_rate, random, progress)
-    finally:
-        torch.set_num_threads(threads)
 
     weights, biases = (
         [getattr(each, name).detach().double().numpy() for each in linears] for name in ("weight", "bias")
@@ -80,9 +77,7 @@ def _train(
     random: np.random.Generator,
     progress: Callable[[float], None],
 ) -> list[Any]:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(int(random.integers(2**31)))
-        linears = [nn.Linear(*shape) for shape in itertools.pairwise((batches[0][0].shape[-1], *HIDDEN, 4))]
+    linears = [nn.Linear(*shape) for shape in itertools.pairwise((batches[0][0].shape[-1], *HIDDEN, 4))]
     network = nn.Sequential(*[part for each in linears for part in (each, nn.ReLU())][:-1])
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.1)

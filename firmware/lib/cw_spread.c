@@ -1,0 +1,78 @@
+/* Gathers samples into hours. */
+#include "cw_gauge.h"
+#include "cw_numbers.h"
+
+#include <string.h>
+
+#define HOUR_S 3600
+#define DAY_S (24 * HOUR_S)
+#define LONGEST_S (50 * HOUR_S) /* Beyond this, whole days of a gap change nothing. */
+#define LEAST_COVER_S 120
+#define LEAST_READINGS 3 /* An hour with fewer counts only if they stand for half of it. */
+#define LOAD_BITS 14
+
+/* The readings stay evenly spaced: when there is no room, every other one goes. */
+static void take(cw_spread_hour *hour, const cw_cells *cells, int32_t current_uA) {
+    if (cells->spread < 0) {
+        hour->doubt_s = (uint16_t)(hour->doubt_s + cells->pace_s);
+        return;
+    }
+    if (!(hour->taken & ((1 << hour->halvings) - 1))) {
+        if (hour->count == CW_SPREAD_KEPT) {
+            for (hour->count = 0; hour->count < CW_SPREAD_KEPT / 2; ++hour->count) {
+                hour->kept[hour->count] = hour->kept[2 * hour->count];
+            }
+            hour->halvings++;
+        }
+        hour->kept[hour->count++] = cells->spread;
+    }
+    hour->taken++;
+    hour->cover_s = (uint16_t)(hour->cover_s + cells->pace_s);
+    hour->load += cw_is_present(current_uA) ? current_uA >> LOAD_BITS : 0;
+    hour->centre_mV += cells->centre / 10;
+}
+
+static int32_t median(int16_t *values, int count) {
+    for (int i = 1; i < count; ++i) {
+        const int16_t value = values[i];
+        int k = i;
+        for (; k > 0 && values[k - 1] > value; --k) {
+            values[k] = values[k - 1];
+        }
+        values[k] = value;
+    }
+    return (values[(count - 1) / 2] + values[count / 2] + 1) / 2;
+}
+
+CW_SMALL static void close_hour(cw_gauge *gauge, const cw_spread_config *config) {
+    cw_spread_hour *hour = &gauge->spread.hour;
+    const int32_t least_s = hour->taken >= LEAST_READINGS ? LEAST_COVER_S : HOUR_S / 2;
+    gauge->spread.into_s -= HOUR_S;
+    if (hour->cover_s >= cw_max(least_s, hour->doubt_s)) {
+        cw_spread_forecast(gauge, config, median(hour->kept, hour->count), hour->load / hour->taken,
+                           hour->centre_mV / hour->taken);
+    } else {
+        cw_spread_forecast(gauge, config, -1, 0, 0);
+    }
+    memset(hour, 0, sizeof *hour);
+}
+
+/* A sample belongs to the hour in which most of the time around it falls, so an hourly one closes
+ * its own hour. */
+void cw_spread_update(cw_gauge *gauge, const cw_spread_config *config, const cw_sample *sample) {
+    cw_spread *state = &gauge->spread;
+    const int32_t slack_s = gauge->cells.pace_s / 2;
+    state->into_s += gauge->cells.elapsed_s;
+    if (state->into_s > LONGEST_S) {
+        state->into_s = LONGEST_S + (state->into_s - LONGEST_S) % DAY_S;
+    }
+    while (state->into_s > HOUR_S + slack_s) {
+        close_hour(gauge, config);
+    }
+    if (gauge->cells.pace_s) {
+        take(&state->hour, &gauge->cells, sample->current_uA);
+    }
+    while (state->into_s > HOUR_S - cw_max(slack_s, 1)) {
+        close_hour(gauge, config);
+    }
+}
