@@ -30,6 +30,8 @@ bench: setup-dev
 	$(BIN)/python -m benchmarks.packs
 	$(BIN)/python -m benchmarks.live
 	$(BIN)/python -m benchmarks.spread
+	$(BIN)/python -m benchmarks.trees
+	$(BIN)/python -m benchmarks.fleet
 
 format: setup-dev
 	$(BIN)/ruff format .

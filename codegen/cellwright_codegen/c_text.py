@@ -60,7 +60,8 @@ def declaration(opening: str, parameters: Iterable[str]) -> str:
 def array(ctype: str, name: str, lines: Iterable[Iterable[Any]]) -> str:
     """A constant array. Each of `lines` starts on a new line."""
     wrapper = textwrap.TextWrapper(WIDTH, INDENT, INDENT, break_on_hyphens=False)
-    rows = [[literal(int(value)) for value in line] for line in lines]
+    text = "{:#x}u".format if ctype == "uint32_t" else literal
+    rows = [[text(int(value)) for value in line] for line in lines]
     body = "\n".join(wrapper.fill(", ".join(row) + ",") for row in rows)
     return f"static const {ctype} {name}[{sum(map(len, rows))}] = {{\n{body}\n}};"
 

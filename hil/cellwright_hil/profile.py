@@ -8,8 +8,8 @@ import numpy as np
 
 from cellwright_codegen.library import DEFAULT_NAME, generate_library
 from cellwright_hil.emulation.machine import Cost, Machine
-from cellwright_hil.emulation.network import EmulatedNetwork
-from cellwright_models.arrays import Ints
+from cellwright_hil.emulation.network import NAME, EmulatedNetwork
+from cellwright_models.arrays import Floats, Ints
 from cellwright_models.errors import CheckError
 from cellwright_models.gauge import Gauge
 from cellwright_models.network.graph import Graph
@@ -17,8 +17,9 @@ from cellwright_models.network.interpreter import run_program
 from cellwright_models.network.lowering import lower
 from cellwright_models.network.program import Buffer
 from cellwright_models.samples import Samples
+from cellwright_models.trees.xgboost_json import Ensemble
 
-NETWORK_CALLS = 5
+NETWORK_CALLS, TREE_CALLS = 5, 15
 GAUGE_SAMPLES, STACK_CALLS = 2000, 16
 
 _GAUGE_HARNESS = f"""
@@ -67,6 +68,28 @@ def profile_network(graph: Graph, files: Mapping[str, str], cpu: str) -> Profile
             raise CheckError(f"the compiled network differs from the reference on {cpu}.")
     state_bytes = len(network.machine.read("state")) if program.state else 0
     return summarise(cpu, network.machine, costs, network.machine.stack_bytes("run"), state_bytes)
+
+
+def tree_machine(ensemble: Ensemble, files: Mapping[str, str], cpu: str, flags: Sequence[str] = ("-O2",)) -> Machine:
+    harness = f"""float input0[{ensemble.features}], output0[{len(ensemble.bases)}];
+void {NAME}_invoke(const float *, float *);
+void run(void) {{ {NAME}_invoke(input0, output0); }}
+"""
+    return Machine(cpu, files, harness, flags)
+
+
+def profile_trees(ensemble: Ensemble, files: Mapping[str, str], cpu: str, rows: Floats | None = None) -> Profile:
+    """On `rows`, or else on seeded draws from each feature's own thresholds."""
+    if rows is None:
+        rows, random = np.zeros((TREE_CALLS, ensemble.features)), np.random.default_rng(0)
+        for row in rows:
+            for tree in random.permutation(np.array([tree for trees in ensemble.trees for tree in trees], object)):
+                row[tree.feature[tree.left >= 0]] = tree.threshold[tree.left >= 0]
+    machine, costs = tree_machine(ensemble, files, cpu), []
+    for row in rows:
+        machine.write("input0", row.astype("<f4").tobytes())
+        costs.append(machine.measure("run"))
+    return summarise(cpu, machine, costs, machine.stack_bytes("run"))
 
 
 def profile_gauge(gauge: Gauge, samples: Samples, cpu: str) -> Profile:

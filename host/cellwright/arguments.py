@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cellwright.console import Progress as Progress
-from cellwright.readers import NO_OPTIONS, read_log, read_logs
+from cellwright.readers import NO_OPTIONS, each_log, read_log
+from cellwright.shelf import Shelf
 from cellwright_models.gauge import Gauge
 from cellwright_models.gauge_folder import load_gauge
 from cellwright_models.log import Log
@@ -28,10 +29,12 @@ def as_log(source: LogSource, options: LogOptions = NO_OPTIONS, hints: LogOption
 
 def as_logs(
     sources: LogSource | Sequence[LogSource], options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS
-) -> list[Log]:
+) -> Sequence[Log]:
     """Each file of a folder or an archive is a log of its own."""
     listed = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
-    return [log for each in listed for log in ([each] if isinstance(each, Log) else read_logs(each, options, hints))]
+    return Shelf(
+        log for each in listed for log in ([each] if isinstance(each, Log) else each_log(each, options, hints))
+    )
 
 
 def as_path(path: str | Path | None) -> Path | None:

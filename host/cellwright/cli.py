@@ -107,12 +107,13 @@ def train(
     output: Folder,
     logs: Annotated[list[str] | None, typer.Argument(metavar="[LOG]...", help=LOG_HELP)] = None,
     recipe: Annotated[
-        str, typer.Option(help="soc, capacity, spread, event-capacity, ffbpn, ffbpn-paper, or a TOML file.")
+        str, typer.Option(help="soc, capacity, spread, fleet, event-capacity, ffbpn, or a TOML file.")
     ] = DEFAULT_RECIPE,
     capacity_ah: Annotated[float | None, typer.Option(help="The cell's rated capacity.")] = None,
     ocv: Annotated[Path | None, typer.Option(help="A table of SOC and rested voltage. It needs no logs.")] = None,
     topology: Annotated[list[str] | None, typer.Option(metavar="[NAME=]13s4p", help="For the logs of a pack.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
+    dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for the fleet recipe.")] = None,
     json: Json = False,
 ) -> None:
     """Fit and quantize a gauge, and score it on held-out data."""
@@ -126,6 +127,7 @@ def train(
             ocv=ocv,
             topologies=topology or (),
             seed=seed,
+            dask=dask,
             options=options,
             progress=progress,
         )
@@ -269,7 +271,7 @@ def monitor(
 
 @app.command("compile", epilog="Example: cellwright compile net.tflite --name net --cpu cortex-m4 -o net")
 def compile_network(
-    network: Annotated[Path, typer.Argument(metavar="NET", help="A quantized .tflite, or a .keras, .h5 or .onnx.")],
+    network: Annotated[Path, typer.Argument(metavar="NET", help="A .tflite, .keras, .h5, .onnx, or XGBoost .json.")],
     output: Folder,
     cpu: Cpu,
     name: Annotated[str, typer.Option(help="The prefix of its files and C names.")] = "net",
@@ -280,7 +282,7 @@ def compile_network(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Compile one network to C."""
+    """Compile one network, or boosted trees, to C."""
 
     def job(_: Progress) -> Report:
         return reports.compiled(
@@ -326,10 +328,8 @@ def profile(
 @reads_logs
 def reproduce(
     options: "LogOptions",
-    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn, event-capacity or spread.")],
-    log: Annotated[
-        str | None, typer.Argument(metavar="[LOG]", help="For spread: the paper's series, or your own.")
-    ] = None,
+    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn, event-capacity, spread or stacking.")],
+    log: Annotated[str | None, typer.Argument(metavar="[LOG]", help="For spread or stacking: your own data.")] = None,
     board: Annotated[str | None, typer.Option(help="Take the integer results from this board.")] = None,
     json: Json = False,
 ) -> None:

@@ -17,7 +17,7 @@ LOG_HELP = "A file, folder or archive. Add :NAME to pick one sheet or cell in it
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Gauge = Annotated[Path, typer.Argument(metavar="GAUGE", help="The folder that `train` wrote.")]
 Log = Annotated[str, typer.Argument(metavar="LOG", help=LOG_HELP)]
-Subject = Annotated[Path, typer.Argument(metavar="GAUGE_OR_NET", help="A gauge's folder or a .tflite file.")]
+Subject = Annotated[Path, typer.Argument(metavar="GAUGE_OR_NET", help="A gauge's folder or a model's file.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
 Board = Annotated[
     str, typer.Option(help="host, stm32f405, stm32f100, stm32f072, esp32c3, a retail board, or a folder.")

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cellwright.importers import is_float_model
+from cellwright.importers import is_boosted, is_float_model, load_xgboost
 from cellwright.importers.quantizing import Choice, Loss, quantize_model
 from cellwright.output_files import write_generated
 from cellwright_codegen.backends import Backend, network_files
+from cellwright_codegen.boosted import compile_trees
 from cellwright_codegen.network import Goal
+from cellwright_codegen.network.cpus import find_cpu
 from cellwright_models.errors import InputError
 from cellwright_models.network.quantizer import Precision
 from cellwright_models.network.tflite_reader import load_tflite
@@ -21,6 +23,7 @@ class Compiled:
     precision: Precision | None = None
     """That which a float model was quantized to."""
     losses: dict[Precision, Loss] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 def compile_network(
@@ -38,8 +41,19 @@ def compile_network(
     """Write `name`.h, its source and the headers that they need into the folder `output`.
 
     `network` is a quantized .tflite file, or a float model: a Keras or ONNX file, or a torch module. A float model is
-    quantized on `calibration`, and saved as `name`.tflite too.
+    quantized on `calibration`, and saved as `name`.tflite too. Or it is the .json of an XGBoost model.
     """
+    if is_boosted(network):
+        if calibration is not None or precision != "auto" or backend != "native":
+            raise InputError(f"{network}: --calibration, --precision and --backend are for networks, not trees.")
+        find_cpu(cpu)
+        trees = compile_trees(ensemble := load_xgboost(Path(network)), name, optimize)
+        notes = [f"Every branch is XGBoost's. Rounded leaves move a margin by {trees.largest_error:.2g} at most."]
+        notes += [f"It gives margins: apply the {ensemble.link} link for XGBoost's prediction."] * bool(ensemble.link)
+        notes += [f"It stops at the best round, {ensemble.rounds}, as the saved estimator does."] * bool(
+            ensemble.rounds
+        )
+        return Compiled(write_generated(Path(output), f"network {name}", trees.files, force), notes=tuple(notes))
     quantized = quantize_model(network, calibration, precision) if is_float_model(network) else None
     if quantized is None and (calibration is not None or precision != "auto"):
         raise InputError(f"{network}: --calibration and --precision are for a .keras, .h5 or .onnx file.")

@@ -16,6 +16,8 @@ from cellwright_models.arrays import Ints
 from cellwright_models.capacity.cycles import find_cycles
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import SOC
+from cellwright_models.fleet.fitting import BASELINE, from_voltage
+from cellwright_models.fleet.telemetry import figures
 from cellwright_models.gauge import Gauge
 from cellwright_models.life.fitting import SCORED_FROM, history_of
 from cellwright_models.log import Log
@@ -38,6 +40,8 @@ class Evaluation:
     notes: list[str]
     packs: list[dict[str, Any]] = field(default_factory=list)
     """For each log with a spread: its `name`, the forecast's `figures` and `coverage`, and its `alarms`."""
+    vehicles: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For the fleet recipe: each log's errors while driving, and its baseline's."""
 
 
 def evaluate(
@@ -50,28 +54,32 @@ def evaluate(
 ) -> Evaluation:
     """Score the host build: SOC under each condition beside its baselines, and whatever else the gauge has."""
     gauge = as_gauge(gauge)
-    if not {"soc", "capacity", "spread"} & gauge.models.keys():
+    if not {"soc", "capacity", "spread", "fleet"} & gauge.models.keys():
         raise InputError(
-            "evaluate scores the capacity, soc or spread recipe. Score this gauge with `cellwright replay`."
+            "evaluate scores the capacity, soc, spread or fleet recipe. Score this gauge with `cellwright replay`."
         )
     if "pack" in gauge.models:
         raise InputError("evaluate scores the gauge of one cell. Give the one that this was configured from.")
     if not 0 <= offset_ma < np.inf:
         raise InputError("--offset-ma must be 0 or more.")
     runs, notes, trained_on = [], [], {each["sha256"] for each in gauge.data}
-    packs, of_cells = [], bool({"soc", "capacity"} & gauge.models.keys())
+    packs, vehicles, of_cells = [], {}, bool({"soc", "capacity"} & gauge.models.keys())
     for log in as_logs(logs, options, gauge.recipe.log):
         notes += [f"{log.name}: {remark}" for remark in gauge.remarks(log)]
         if log.digest() in trained_on:
             notes.append(f"{log.name}: the gauge was trained on it, so its score flatters")
         if "spread" in gauge.models:
             packs.append(score_pack(gauge, log, progress))
-        if np.isfinite(soc := gauge.true_soc(log)).any():
+        if "fleet" in gauge.models:
+            vehicles[log.name] = _score_vehicle(gauge, log, progress)
+        elif np.isfinite(soc := gauge.true_soc(log)).any():
             runs.append(Run(log, soc))
         elif of_cells:
             notes.append(f"{log.name}: left out, as it has no full charge and does not start near full")
-    if packs and not runs:
-        return Evaluation(gauge.hash, [each["name"] for each in packs], {}, [], notes, packs)
+    if (packs or vehicles) and not runs:
+        return Evaluation(
+            gauge.hash, list(vehicles) or [each["name"] for each in packs], {}, [], notes, packs, vehicles
+        )
     if not runs:
         raise InputError("no log has a full charge or starts near full, so true SOC is unknown.")
 
@@ -97,10 +105,21 @@ def _score_soc(
     for key, trial in trials(offset_ma / 1000).items():
         progress(f"Scoring: {trial.title}")
         faulty = trial.apply(runs)
-        figures = score_trial(trial, faulty, [[compiled(run) for run in row] for row in faulty])
-        figures |= {name: score_baseline(each, trial, faulty) for name, each in baselines.items()}
-        scores[key] = {"title": trial.title, **known_only(figures)}
+        found = score_trial(trial, faulty, [[compiled(run) for run in row] for row in faulty])
+        found |= {name: score_baseline(each, trial, faulty) for name, each in baselines.items()}
+        scores[key] = {"title": trial.title, **known_only(found)}
     return scores
+
+
+def _score_vehicle(gauge: Gauge, log: Log, progress: Progress) -> dict[str, Any]:
+    with Bench("host", progress=progress).connect(gauge) as device:
+        soc = device.feed(gauge.samples(log))[SOC.name][:, 0] / 100
+    truth = 100 * gauge.true_soc(log)
+    scored = np.isfinite(truth * log.voltage_v) & (soc >= 0) & (log.column("charging") != 1)
+    if not scored.any():
+        raise InputError(f"{log.name}: no driving row has both an estimate and the vehicle's own SOC.")
+    baseline = from_voltage(gauge.models["fleet"].baselines["voltage"], log.voltage_v)
+    return {name: figures(each[scored], truth[scored]) for name, each in {"gauge": soc, BASELINE: baseline}.items()}
 
 
 def _score_ageing(device: Device, gauge: Gauge, log: Log, progress: Progress) -> dict[str, Any]:
@@ -117,4 +136,4 @@ def _score_ageing(device: Device, gauge: Gauge, log: Log, progress: Progress) ->
     end_ah = gauge.models["life"].parameters.end_uAh / 1e6 if "life" in gauge.models else np.inf
     if history := history_of(cycles, end_ah):
         parts["life"] = score_life(estimates, cycles, history, end_ah, SCORED_FROM * history.life)
-    return {"name": log.name} | {part: known_only(figures) for part, figures in parts.items()}
+    return {"name": log.name} | {part: known_only(found) for part, found in parts.items()}

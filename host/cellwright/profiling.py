@@ -4,11 +4,13 @@ from pathlib import Path
 
 from cellwright.arguments import GaugeSource, LogSource, as_gauge, as_log
 from cellwright.datasets import SIMULATED_LOG
+from cellwright.importers import is_boosted, load_xgboost
 from cellwright.papers.station import simulate_station
 from cellwright.readers import NO_OPTIONS
+from cellwright_codegen.boosted import compile_trees
 from cellwright_codegen.network import Goal, compile_graph
 from cellwright_hil.emulation.network import NAME
-from cellwright_hil.profile import Profile, profile_gauge, profile_network
+from cellwright_hil.profile import Profile, profile_gauge, profile_network, profile_trees
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
@@ -24,7 +26,7 @@ def profile(
     options: LogOptions = NO_OPTIONS,
     optimize: Goal = "speed",
 ) -> Profile:
-    """The cost of one inference of a .tflite file, or of one update of a gauge that is fed `log`."""
+    """The cost of one inference of a .tflite or XGBoost file, or of one update of a gauge that is fed `log`."""
     if isinstance(subject, Gauge) or Path(subject).is_dir():
         if optimize != "speed":
             raise InputError("--optimize is for a network. A gauge's estimators choose for themselves.")
@@ -33,6 +35,9 @@ def profile(
         return profile_gauge(gauge, gauge.samples(fed), cpu)
     if log is not None:
         raise InputError("--log is for a gauge. A network is profiled on random inputs.")
+    if is_boosted(subject):
+        ensemble = load_xgboost(Path(subject))
+        return profile_trees(ensemble, compile_trees(ensemble, NAME, optimize).files, cpu)
     graph = load_tflite(Path(subject))
     return profile_network(graph, compile_graph(graph, NAME, [cpu], optimize, str(subject)), cpu)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cellwright.console import Report, table
-from cellwright.score_lines import ageing_lines, diagnostic_lines, pack_lines, score_lines, trial_lines
+from cellwright.score_lines import ageing_lines, diagnostic_lines, fleet_lines, pack_lines, score_lines, trial_lines
 
 if TYPE_CHECKING:
     from cellwright.compiling import Compiled
@@ -52,6 +52,8 @@ def evaluation(result: Evaluation) -> Report:
     lines = [f"{count} log{'s' * (count > 1)} through the compiled C of gauge {result.gauge_hash}."]
     lines += [*(trial_lines(result.trials) if result.trials else ()), *ageing_lines(result.ageing)]
     lines += [line for each in result.packs for line in pack_lines(each)]
+    for name, rows in result.vehicles.items():
+        lines += [f"{name}: points from the vehicle's own SOC while driving", *fleet_lines(rows)]
     return Report(result, [*lines, *(f"  {note}" for note in result.notes)])
 
 
@@ -220,7 +222,7 @@ def exported(files: list[Path]) -> Report:
 
 
 def compiled(result: Compiled) -> Report:
-    lines = list(exported(result.files).lines)
+    lines = [*exported(result.files).lines, *result.notes]
     if result.losses:
         rows = [
             [name, f"{loss.rms_error:.4g}", f"{loss.max_error:.4g}", f"{100 * loss.share_of_range:.2f}"]

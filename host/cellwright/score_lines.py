@@ -127,6 +127,16 @@ def pack_lines(scores: Scores) -> Iterator[str]:
     yield f"  {len(alarms) or 'No'} alarm{'s' * (len(alarms) != 1)} in all."
 
 
+def fleet_lines(rows: Scores) -> Iterator[str]:
+    cells = [[name, f"{row['MAE']:.3f}", f"{row['MSE']:.3f}", f"{row['R2']:.4f}"] for name, row in rows.items()]
+    return table([["", "MAE", "MSE", "R2"], *cells], numeric=True)
+
+
+def _fleet(scores: Scores) -> Iterator[str]:
+    yield "Points from the vehicle's own SOC while driving, on trips that each model was not fitted to:"
+    yield from fleet_lines(scores["validation"])
+
+
 _DETAILS = {
     "soc": _soc,
     "ffbpn": _ffbpn,
@@ -134,4 +144,5 @@ _DETAILS = {
     "life": _life,
     "crossings": _crossings,
     "spread": _spread,
+    "fleet": _fleet,
 }

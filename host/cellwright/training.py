@@ -14,7 +14,6 @@ from cellwright.topologies import as_cells
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.gauge import Gauge, fit_gauge
 from cellwright_models.gauge_folder import check_replaceable, save_gauge
-from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.network import oracle
 from cellwright_models.network.graph import Graph
@@ -35,10 +34,14 @@ def train(
     ocv: str | Path | Sequence[tuple[float, float]] | None = None,
     topologies: Sequence[str] = (),
     seed: int | None = None,
+    dask: str | None = None,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> Gauge:
-    """Fit, quantize and score a gauge, and save it as the folder `output` if that is given."""
+    """Fit, quantize and score a gauge, and save it as the folder `output` if that is given.
+
+    `dask` is the address of a scheduler, whose workers then do the fleet recipe's fitting.
+    """
     settings = load_recipe(recipe)
     if capacity_ah is not None:
         cell = validate(Cell, settings.cell.model_dump() | {"capacity_ah": capacity_ah}, "--capacity-ah")
@@ -53,15 +56,19 @@ def train(
     if output is not None:
         check_replaceable(Path(output))
 
-    loaded: dict[str, Log] = {}
-    for log in as_cells(as_logs(logs, options, settings.log), topologies):
-        if (digest := log.digest()) in loaded:
+    if dask is not None and "fleet" not in settings.settings:
+        raise InputError("--dask is for the fleet recipe.")
+
+    loaded, digests = as_logs(logs, options, settings.log), set()
+    loaded = as_cells(loaded, topologies) if topologies else loaded
+    for log in loaded:
+        if (digest := log.digest()) in digests:
             raise InputError(f"{log.name}: the same log is given twice, so the test would not be held out.")
-        loaded[digest] = log
+        digests.add(digest)
     if not loaded and not (settings.cell.ocv and "soc" in settings.settings):
         raise InputError("there is no log to train on. The soc recipe can do with --ocv and --capacity-ah alone.")
 
-    gauge = fit_gauge(settings, list(loaded.values()), progress)
+    gauge = fit_gauge(settings, loaded, progress, dask)
     for model in gauge.models.values():
         for name, network in model.networks.items():
             _check_with_oracle(name, network)

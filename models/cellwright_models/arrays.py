@@ -18,7 +18,7 @@ def compiled(function: Function) -> Function:
     """Compile `function` with numba, keeping the machine code on disk for the next run."""
     import numba
 
-    return cast(Function, numba.njit(cache=True)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True)(function))
 
 
 @compiled

@@ -88,6 +88,8 @@ class Training:
     progress: Callable[[str], None] = lambda _: None
     earlier: Mapping[str, Model[Any]] = field(default_factory=dict)
     """The models of the estimators before this one."""
+    cluster: str | None = None
+    """The address of a Dask scheduler, for estimators that can share out their work."""
 
 
 @dataclass(frozen=True)

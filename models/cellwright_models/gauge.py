@@ -101,10 +101,13 @@ class Gauge:
         return {output.name: estimates[output.name] for output in self.layout.outputs}
 
 
-def fit_gauge(recipe: Recipe, logs: Sequence[Log], progress: Callable[[str], None] = lambda _: None) -> Gauge:
+def fit_gauge(
+    recipe: Recipe, logs: Sequence[Log], progress: Callable[[str], None] = lambda _: None, cluster: str | None = None
+) -> Gauge:
     models: dict[str, Model[Any]] = {}
     for each in lay_out(recipe.settings).estimators:
-        model = each.fit(recipe.settings[each.name], Training(logs, recipe.cell, recipe.seed, progress, dict(models)))
+        training = Training(logs, recipe.cell, recipe.seed, progress, dict(models), cluster)
+        model = each.fit(recipe.settings[each.name], training)
         models |= {name: replace(models[name], parameters=parameters) for name, parameters in model.chosen.items()} | {
             each.name: model
         }

@@ -83,7 +83,7 @@ def to_samples(
 
 
 def to_counts(log: Log, channel: Input) -> Ints:
-    values = getattr(log, channel.column)
+    values = getattr(log, channel.column) if hasattr(log, channel.column) else log.column(channel.column)
     limit = READING_LIMIT / channel.counts_per_unit
     beyond = np.flatnonzero(np.abs(values) > limit)
     if len(beyond):

@@ -15,15 +15,16 @@ from support.needs import need_tools
 
 def on_chip(trees, features):
     need_tools("arm-none-eabi-gcc")
-    harness = f"""#include "cw_trees.h"
+    source = f"""#include "cw_trees.h"
         {array("int16_t", "code", [trees.code])}
         static const cw_trees trees = {{code, {trees.count}, {trees.feature_bits}, {trees.bias}, {trees.gain}}};
-        int16_t features[{features.shape[1]}];
-        int32_t result;
-        void run(void) {{ result = cw_trees_predict(&trees, features); }}"""
+        int32_t predict(const int16_t *features) {{ return cw_trees_predict(&trees, features); }}"""
+    harness = f"""short features[{features.shape[1]}];
+        long result, predict(const short *);
+        void run(void) {{ result = predict(features); }}"""
     machine = Machine(
         "cortex-m0",
-        {name: (RUNTIME / name).read_text() for name in ("cw_names.h", "cw_types.h", "cw_trees.h", "cw_trees.c")},
+        {"cw_trees.h": (RUNTIME / "cw_trees.h").read_text(), "trees.c": source},
         harness,
     )
     results = []

@@ -6,6 +6,7 @@ from typing import Any
 from cellwright.importers.stack import Imported
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError
+from cellwright_models.trees.xgboost_json import Ensemble, read_xgboost
 
 MAX_FILE_BYTES = 2**27
 FORMATS = {".keras": "keras", ".h5": "keras", ".onnx": "onnx"}
@@ -13,6 +14,16 @@ FORMATS = {".keras": "keras", ".h5": "keras", ".onnx": "onnx"}
 
 def is_float_model(model: Any) -> bool:
     return not isinstance(model, str | Path) or Path(model).suffix.lower() in FORMATS
+
+
+def is_boosted(model: Any) -> bool:
+    return isinstance(model, str | Path) and Path(model).suffix.lower() in (".json", ".ubj")
+
+
+def load_xgboost(path: Path) -> Ensemble:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than {MAX_FILE_BYTES >> 20} MiB. Use fewer or shallower trees.")
+    return read_xgboost(path.read_bytes(), str(path))
 
 
 def import_model(model: Any, calibration: Floats) -> Imported:

@@ -8,8 +8,8 @@ from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import InputError
 from cellwright_models.log_options import LogOptions
 
-PAPERS = ("ffbpn", "event-capacity", "spread")
-ON_ANY_LOG = ("spread",)
+PAPERS = ("ffbpn", "event-capacity", "spread", "stacking")
+ON_ANY_LOG = ("spread", "stacking")
 
 
 def reproduce(

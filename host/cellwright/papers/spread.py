@@ -37,6 +37,7 @@ VEHICLES = {
     "vehicle 1": "fleet-scut/vehicle#1.zip",
     "vehicle 10": "fleet-scut/vehicle#10.zip",
 }
+CREDIT = "Vehicles: Nie et al., Energy 323 (2025) 135754; Translab, South China University of Technology."
 TITLES = {"mae": "MAE in mV", "rmse": "RMSE in mV", "medae": "MedAE in mV", "r2": "R2"}
 PUBLISHED_RMSE = {
     "AR": (0.436, 0.881, 1.122, 1.174, 1.187, 1.185),
@@ -67,7 +68,7 @@ def reproduce(board: str | None, progress: Progress, supplied: Log | None = None
         notes += _summary(name, result)
     if vehicles:
         tables["pooled"] = _pooled([results[name] for name in vehicles])
-        notes.append("Vehicles: Nie et al., Energy 323 (2025) 135754; Translab, South China University of Technology.")
+        notes.append(CREDIT)
     notes.append(f"All but the float rows are from the compiled C: {result_source(bench.board)}.")
     notes += ["The paper's series is not at hand, so our figures cannot be set against its own."] * (not supplied)
     return Reproduction("Multi-step forecasts of a storage pack's voltage spread", tables, tuple(notes))

@@ -1,5 +1,6 @@
 """Reads battery logs, whichever supported form they have. docs/logs.md states the rules."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,11 @@ def read_logs(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOp
 
     `options` always apply. `hints`, which come from a recipe, apply only to tables of no known format.
     """
+    return list(each_log(source, options, hints))
+
+
+def each_log(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS) -> Iterator[Log]:
+    """As `read_logs`, one at a time."""
     from cellwright.readers.columns import check_options
     from cellwright.readers.containers import NASA_INDEX, Walk, named
     from cellwright.readers.files import logs_in
@@ -31,28 +37,33 @@ def read_logs(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOp
     if path.name == NASA_INDEX and (path.parent / "data").is_dir():
         path = path.parent
 
-    logs: dict[object, Log] = {}
+    seen: set[str] = set()
+    latest = None
     passed_over: dict[str, InputError] = {}
     for member in Walk(lambda stem: part in (None, stem)).members(path, path.name, str(path)):
         try:
             with named(member.place):
-                for log in logs_in(member, part, options, hints, member.place == str(path)):
-                    if part in (None, log.name, Path(log.name).stem) or member.kind == "workbook":
-                        # NASA's archive has some cells twice.
-                        logs.setdefault(log.name if log.marked_records else member.place, log)
+                logs = list(logs_in(member, part, options, hints, member.place == str(path)))
         except NotALogError as error:
             passed_over[member.name] = error
-    if not logs:
+            continue
+        for log in logs:
+            # NASA's archive has some cells twice.
+            key = log.name if log.marked_records else member.place
+            if key not in seen and (part in (None, log.name, Path(log.name).stem) or member.kind == "workbook"):
+                yield from () if latest is None else [latest]
+                seen.add(key)
+                latest = log
+    if latest is None:
         if passed_over and part is None:
             raise next(
                 (each for each in passed_over.values() if "--column" in str(each)), next(iter(passed_over.values()))
             )
         raise InputError(f"{path}: it holds no log{f' called {part!r}' if part else ''}.")
-    first, *others = logs.values()
     if passed_over:
         names = ", ".join(list(passed_over)[:5]) + " and more" * (len(passed_over) > 5)
-        first = replace(first, repairs=(*first.repairs, f"passed over beside it, as they hold no log: {names}"))
-    return [first, *others]
+        latest = replace(latest, repairs=(*latest.repairs, f"passed over beside it, as they hold no log: {names}"))
+    yield latest
 
 
 def read_log(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS) -> Log:

@@ -28,6 +28,13 @@ class Tree:
     missing_goes_right: Bools
     value: Floats
 
+    @property
+    def depth(self) -> int:
+        level, depth = np.array([0]), 0
+        while len(level := level[self.left[level] >= 0]):
+            level, depth = np.concatenate([self.left[level], self.right[level]]), depth + 1
+        return depth
+
     @classmethod
     def of_scikit(cls, regressor: Any, weight: float = 1) -> Self:
         tree = regressor.tree_

@@ -1,0 +1,65 @@
+/* SOC as a vehicle itself reports it: a curve of the rested voltage, a weighted sum of features,
+ * and boosted trees on top. It works on the first usable sample of each second.
+ *
+ * Leave the lowest and highest cell at 0 if you do not have them, and give CW_MISSING for an
+ * unknown speed, odometer or temperature. */
+#ifndef CW_FLEET_H
+#define CW_FLEET_H
+
+#include "cw_boosted.h"
+#include "cw_types.h"
+
+#define CW_FLEET_FEATURES 25
+
+enum cw_soc_flag {
+    CW_SOC_HELD = 1,         /* The voltage or the current is missing or impossible. */
+    CW_SOC_OUT_OF_RANGE = 2, /* The rested voltage is well beyond those seen in training. */
+    CW_SOC_REDUCED = 4       /* A feature that the model uses is unknown. */
+};
+
+typedef struct {
+    int32_t lowest_uV, highest_uV, lowest_uA, highest_uA;
+    int32_t full_uV;        /* A charge that reaches this is a full one. */
+    int32_t cell_gain;      /* Q24: from the pack's voltage to a cell's. */
+    int32_t resistances[3]; /* Q16 milliohms, for the current and its two quicker lags. */
+    bool from_extremes;
+} cw_fleet_reading;
+
+/* A feature, scaled to 0 to 4095. */
+typedef struct {
+    int32_t low, gain; /* The gain is in Q24. */
+    int32_t weight;    /* Q12 sixteenths of a centipercent. */
+    int16_t usual;     /* Stands in for a missing one, in the weighted sum only. */
+    uint8_t feature;
+} cw_fleet_term;
+
+typedef struct {
+    cw_fleet_reading reading;
+    const cw_fleet_term *terms; /* The first is the rested voltage. */
+    uint8_t term_count;
+    int16_t curve[17]; /* Centipercent, at even steps of the first term. */
+    cw_boosted trees;  /* Over the terms' top 8 bits, in sixteenths of a centipercent. */
+} cw_fleet_config;
+
+/* Currents are in Q8 milliamps, and a cell's voltages in Q8 microvolts. */
+typedef struct {
+    int64_t counted_uAh; /* At the last frame. */
+    int32_t lags[3], load;
+    int32_t rested[3], excess;
+    int32_t behind_uAh[3]; /* Counted since the middle of each average of the rested voltage. */
+    int32_t waited_ms, step_ms, weight_ms, positive_ms;
+    int32_t trip_ms, trip_uAh, parked_s;
+    int32_t since_uAh;             /* Since it was last full; at most 0. */
+    int32_t since_s, since_ms;     /* Since it was last charging. */
+    int32_t charged_uV, charged_m; /* At the end of the last charge, or 0. */
+    bool is_broken;                /* The charge since the last frame is not known. */
+} cw_fleet;
+
+void cw_fleet_update(struct cw_gauge *gauge, const cw_fleet_config *config,
+                     const struct cw_sample *sample);
+
+/* Private: takes one frame, and fills in its features. */
+void cw_fleet_follow(struct cw_gauge *gauge, const cw_fleet_reading *reading,
+                     const struct cw_sample *sample, int32_t *features);
+
+#endif

@@ -1,0 +1,30 @@
+"""SOC as a vehicle itself reports it, learned from its telemetry by boosted trees."""
+
+from cellwright_models.estimator import SOC, Column, Estimator, Output, Saved
+from cellwright_models.fleet.features import INPUTS, LONGEST_S
+from cellwright_models.fleet.fitting import check, fit
+from cellwright_models.fleet.parameters import Parameters, Settings
+from cellwright_models.fleet.reference import run
+from cellwright_models.fleet.telemetry import label
+from cellwright_models.samples import READING_LIMIT
+
+ESTIMATOR = Estimator(
+    "fleet",
+    Settings,
+    Parameters,
+    fit,
+    run,
+    inputs=INPUTS,
+    outputs=(SOC, Output("soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0.")),
+    needs=("counter",),
+    saved=(
+        Saved(26, "below_full_uAh", "fleet.since_uAh", "int32_t", -READING_LIMIT, 0),
+        Saved(27, "since_charging_s", "fleet.since_s", "int32_t", 0, LONGEST_S),
+        Saved(28, "charged_to_uV", "fleet.charged_uV", "int32_t", 0, 8_000_000),
+        Saved(29, "charged_at_m", "fleet.charged_m", "int32_t", 0, READING_LIMIT),
+        Saved(30, "rested_q8_uV", "fleet.rested[1]", "int32_t", 0, 8_000_000 << 8),
+    ),
+    check=check,
+    truth=lambda model, log, cell: label(log) / 100,
+    sizes=lambda model: {"FLEET_DEPTH": model.parameters.trees.depth},
+)

@@ -1,0 +1,58 @@
+"""The fleet gauge as the chip runs it: a curve of the rested voltage, a weighted sum, and boosted trees on top."""
+
+import enum
+from collections.abc import Sequence
+
+import numpy as np
+
+from cellwright_models.arrays import Bools, Ints
+from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Estimates, Model
+from cellwright_models.fleet.features import Row, follow
+from cellwright_models.fleet.parameters import LEAF_BITS, TOP, Parameters, Term
+from cellwright_models.samples import MISSING, Samples
+from cellwright_models.trees.table import MISSING_FEATURE
+
+
+class Flag(enum.IntFlag):
+    HELD = 1
+    """The voltage or the current is missing or impossible, so the estimate is the one from before."""
+    OUT_OF_RANGE = 2
+    """The rested voltage is well beyond those seen in training."""
+    REDUCED = 4
+    """A feature that the model uses is unknown."""
+
+
+def scale(terms: Sequence[Term], features: Ints) -> tuple[Ints, Bools]:
+    """Each term from 0 to TOP, and where it is missing."""
+    low, gain, usual, column = np.array([(each.low, each.gain, each.usual, each.feature) for each in terms]).T
+    missing = features[:, column] == MISSING
+    return np.where(missing, usual, ((features[:, column] - low) * gain >> 24).clip(0, TOP)), missing
+
+
+def tree_features(scaled: Ints, missing: Bools) -> Ints:
+    return np.where(missing, MISSING_FEATURE, scaled >> 4)
+
+
+def smooth_part(terms: Sequence[Term], curve: Sequence[int], scaled: Ints) -> Ints:
+    """In the unit of the leaves."""
+    knots, knot, part = np.array(curve), scaled[:, 0] >> 8, scaled[:, 0] & 255
+    along = (knots[knot] << 8) + (knots[knot + 1] - knots[knot]) * part >> 8 - LEAF_BITS
+    return along + (scaled @ np.array([each.weight for each in terms]) >> 12)
+
+
+def predict(parameters: Parameters, features: Ints) -> tuple[Ints, Ints]:
+    """Centipercent, and flags."""
+    scaled, missing = scale(parameters.terms, features)
+    total = smooth_part(parameters.terms, parameters.curve, scaled) + parameters.trees.sums(
+        tree_features(scaled, missing)
+    )
+    flags = Flag.OUT_OF_RANGE.value * np.isin(scaled[:, 0], (0, TOP)) | Flag.REDUCED.value * missing.any(axis=1)
+    return (total + (1 << LEAF_BITS - 1) >> LEAF_BITS).clip(0, FULL_CENTIPERCENT), flags
+
+
+def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
+    features, rows = follow(model.parameters.reading, samples, earlier)
+    soc, flags = predict(model.parameters, features[rows >= Row.FRAME])
+    latest = np.cumsum(rows >= Row.FRAME)
+    flags = np.insert(flags, 0, 0)[latest] | Flag.HELD.value * (rows == Row.UNUSABLE)
+    return {SOC.name: np.insert(soc, 0, -1)[latest, None], "soc_flags": flags[:, None]}
