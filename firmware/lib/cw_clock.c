@@ -31,3 +31,11 @@ int32_t cw_clock_away_s(const cw_gauge *gauge) {
     }
     return gauge->estimate.clock_flags == CW_CLOCK_GAP ? (int32_t)(clock->interval_ms / 1000) : 0;
 }
+
+int32_t cw_clock_elapsed_ms(const cw_gauge *gauge, int32_t longest_ms) {
+    if (!gauge->estimate.clock_flags) {
+        return (int32_t)gauge->clock.interval_ms;
+    }
+    const int32_t away_s = cw_clock_away_s(gauge);
+    return away_s < longest_ms / 1000 ? 1000 * away_s : longest_ms;
+}

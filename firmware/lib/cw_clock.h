@@ -32,4 +32,8 @@ void cw_clock_update(struct cw_gauge *gauge, const cw_clock_config *config,
  * taken for 48 days, and a step back for nothing. */
 int32_t cw_clock_away_s(const struct cw_gauge *gauge);
 
+/* Since the sample before, awake or not. The longest is a whole number of seconds, and at least a
+ * day. */
+int32_t cw_clock_elapsed_ms(const struct cw_gauge *gauge, int32_t longest_ms);
+
 #endif

@@ -2,7 +2,7 @@
 #include "cw_numbers.h"
 
 #define FRAME_MS 1000
-#define DAY_S 86400
+#define DAY_MS 86400000
 #define TOP 4095
 #define LEAF_BITS 4
 
@@ -46,13 +46,10 @@ void cw_fleet_update(cw_gauge *gauge, const cw_fleet_config *config, const cw_sa
     cw_fleet *fleet = &gauge->fleet;
     cw_estimate *estimate = &gauge->estimate;
     const cw_fleet_reading *reading = &config->reading;
-    int32_t elapsed_ms = (int32_t)gauge->clock.interval_ms;
-    if (estimate->clock_flags) {
-        elapsed_ms = 1000 * (fleet->step_ms ? cw_min(cw_clock_away_s(gauge), DAY_S) : DAY_S);
-        fleet->step_ms = cw_max(fleet->step_ms, FRAME_MS);
-        fleet->is_broken = true;
-    }
-    fleet->waited_ms = cw_min(fleet->waited_ms + elapsed_ms, 1000 * DAY_S);
+    const int32_t elapsed_ms = fleet->step_ms ? cw_clock_elapsed_ms(gauge, DAY_MS) : DAY_MS;
+    fleet->step_ms = cw_max(fleet->step_ms, FRAME_MS);
+    fleet->is_broken |= estimate->clock_flags != 0;
+    fleet->waited_ms = cw_min(fleet->waited_ms + elapsed_ms, DAY_MS);
 
     const int32_t current_uA = sample->current_uA, voltage_uV = sample->voltage_uV;
     const bool has_current = current_uA >= reading->lowest_uA && current_uA <= reading->highest_uA;

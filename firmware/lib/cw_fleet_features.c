@@ -1,5 +1,5 @@
-#include "cw_divide.h"
 #include "cw_gauge.h"
+#include "cw_lags.h"
 #include "cw_numbers.h"
 
 #define TRIP_GAP_MS 600000
@@ -36,15 +36,6 @@ enum feature {
 };
 
 static const int32_t lags_ms[] = {30000, 200000, 1500000}, averages_ms[] = {60000, 400000, 2400000};
-
-/* In Q16, up to 1. */
-static int32_t share(int32_t part, int32_t whole) {
-    return part < whole ? (int32_t)cw_divide((uint64_t)part << 16, (uint32_t)whole) : 1 << 16;
-}
-
-static int32_t mix(int32_t value, int32_t target, int32_t gain) {
-    return (int32_t)(((int64_t)value * (65536 - gain) + (int64_t)target * gain + 32768) >> 16);
-}
 
 CW_APART static int32_t added(int32_t total_uAh, int32_t moved_uAh) {
     return (int32_t)cw_clip_long((int64_t)total_uAh + moved_uAh, -CW_READING_LIMIT,
@@ -97,8 +88,8 @@ void cw_fleet_follow(cw_gauge *gauge, const cw_fleet_reading *reading, const cw_
     const int32_t moved_uAh = (int32_t)cw_clip_long(counted_uAh, -(1L << 29), 1L << 29);
     const int32_t current = (int32_t)((int64_t)(sample->current_uA >> 2) * 1049 >> 10);
     for (int k = 0; k < 3; ++k) {
-        const int32_t gain = share(waited_ms, lags_ms[k] + waited_ms / 2);
-        fleet->lags[k] = mix(fleet->lags[k], is_broken ? 0 : current, gain);
+        const int32_t gain = cw_lag_gain(waited_ms, lags_ms[k]);
+        fleet->lags[k] = cw_mix(fleet->lags[k], is_broken ? 0 : current, gain);
         features[LAGS + k] = fleet->lags[k] >> 8;
     }
 
@@ -112,20 +103,20 @@ void cw_fleet_follow(cw_gauge *gauge, const cw_fleet_reading *reading, const cw_
                          (int64_t)fleet->lags[1] * reading->resistances[2];
     const int32_t loaded_uV = has_cells && reading->from_extremes ? cells_uV : pack_uV;
     const int32_t now_uV = (int32_t)cw_clip_long(loaded_uV - (drop >> 24), 0, HIGHEST_UV);
-    const bool was_charged =
-        is_new_trip && fleet->rested[1] && now_uV - (fleet->rested[1] >> 8) > UNSEEN_CHARGE_UV;
+    const bool was_charged = is_new_trip && sample->current_uA <= 0 && fleet->rested[1] &&
+                             now_uV - (fleet->rested[1] >> 8) > UNSEEN_CHARGE_UV;
     if (is_new_trip) {
         fleet->weight_ms = fleet->trip_ms = fleet->trip_uAh = 0;
         fleet->parked_s = waited_ms / 1000;
     }
     fleet->weight_ms = cw_min(fleet->weight_ms + step_ms, averages_ms[2]);
     for (int k = 0; k < 3; ++k) {
-        const int32_t gain = share(step_ms, cw_min(fleet->weight_ms, averages_ms[k]));
-        fleet->rested[k] = mix(fleet->rested[k], now_uV << 8, gain);
-        fleet->behind_uAh[k] = mix(added(fleet->behind_uAh[k], moved_uAh), 0, gain);
+        const int32_t gain = cw_share(step_ms, cw_min(fleet->weight_ms, averages_ms[k]));
+        fleet->rested[k] = cw_mix(fleet->rested[k], now_uV << 8, gain);
+        fleet->behind_uAh[k] = cw_mix(added(fleet->behind_uAh[k], moved_uAh), 0, gain);
         if (k == 1) {
-            fleet->load = mix(fleet->load, cw_abs(current), gain);
-            fleet->excess = mix(fleet->excess, (pack_uV - cells_uV) * 256, has_cells ? gain : 0);
+            fleet->load = cw_mix(fleet->load, cw_abs(current), gain);
+            fleet->excess = cw_mix(fleet->excess, (pack_uV - cells_uV) * 256, has_cells ? gain : 0);
         }
     }
     fleet->trip_ms = cw_min(fleet->trip_ms + step_ms, DAY_MS);

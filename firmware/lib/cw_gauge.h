@@ -29,6 +29,9 @@ typedef struct cw_config {
 #ifdef CW_HAS_PACK
     const cw_pack_config *pack;
 #endif
+#ifdef CW_HAS_QGAN
+    const cw_qgan_config *qgan;
+#endif
 #ifdef CW_HAS_SAMPLER
     const cw_sampler_config *sampler;
 #endif

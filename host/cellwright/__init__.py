@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from cellwright.running import run as run
     from cellwright.spread_plots import diagnose as diagnose
     from cellwright.training import train as train
+    from cellwright.tuning import tune as tune
     from cellwright_models.errors import CheckError as CheckError
     from cellwright_models.errors import InputError as InputError
     from cellwright_models.gauge_folder import load_gauge as load_gauge
@@ -57,6 +58,7 @@ _HOMES = {
     "reproduce": "cellwright.papers",
     "run": "cellwright.running",
     "train": "cellwright.training",
+    "tune": "cellwright.tuning",
 }
 
 

@@ -19,6 +19,10 @@ def silent(_: str) -> None:
     """The default for `progress`."""
 
 
+def under(progress: Progress, heading: str) -> Progress:
+    return lambda text: progress(f"{heading}: {text}")
+
+
 def as_gauge(source: GaugeSource) -> Gauge:
     return source if isinstance(source, Gauge) else load_gauge(source)
 

@@ -11,6 +11,7 @@ from cellwright.cli_options import (
     LOG_HELP,
     Backend,
     Board,
+    Capacity,
     Cpu,
     Folder,
     Force,
@@ -18,8 +19,10 @@ from cellwright.cli_options import (
     Json,
     Log,
     Optimize,
+    Recipe,
     Subject,
     Tflm,
+    ranges,
     reads_logs,
 )
 from cellwright.console import Progress, Report, perform
@@ -106,10 +109,8 @@ def train(
     options: "LogOptions",
     output: Folder,
     logs: Annotated[list[str] | None, typer.Argument(metavar="[LOG]...", help=LOG_HELP)] = None,
-    recipe: Annotated[
-        str, typer.Option(help="soc, capacity, spread, fleet, event-capacity, ffbpn, or a TOML file.")
-    ] = DEFAULT_RECIPE,
-    capacity_ah: Annotated[float | None, typer.Option(help="The cell's rated capacity.")] = None,
+    recipe: Recipe = DEFAULT_RECIPE,
+    capacity_ah: Capacity = None,
     ocv: Annotated[Path | None, typer.Option(help="A table of SOC and rested voltage. It needs no logs.")] = None,
     topology: Annotated[list[str] | None, typer.Option(metavar="[NAME=]13s4p", help="For the logs of a pack.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
@@ -132,6 +133,40 @@ def train(
             progress=progress,
         )
         return reports.training(gauge, output)
+
+    perform(json, job)
+
+
+@app.command(epilog="Example: cellwright tune logs/*.parquet --recipe qgan --capacity-ah 2.9 -o tuned.toml")
+@reads_logs
+def tune(
+    options: "LogOptions",
+    logs: Annotated[list[str], typer.Argument(metavar="LOG...", help=LOG_HELP)],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The recipe to write. Its trials are kept beside it.")],
+    recipe: Recipe = DEFAULT_RECIPE,
+    search: Annotated[Literal["trex", "tpe", "random"], typer.Option(help="trex is the Tyrannosaurus one.")] = "tpe",
+    trials: Annotated[int, typer.Option(help="The budget, with those of an earlier run.")] = 20,
+    vary: Annotated[list[str] | None, typer.Option(metavar="qgan.width=8:48", help="A setting's range.")] = None,
+    capacity_ah: Capacity = None,
+    seed: Annotated[int, typer.Option(help="Of the search.")] = 0,
+    json: Json = False,
+) -> None:
+    """Search for a recipe's best settings. The same command resumes."""
+
+    def job(progress: Progress) -> Report:
+        result = cellwright.tune(
+            logs,
+            output,
+            recipe=recipe,
+            search=search,
+            trials=trials,
+            vary=ranges(vary),
+            capacity_ah=capacity_ah,
+            seed=seed,
+            options=options,
+            progress=progress,
+        )
+        return reports.tuned(result, output)
 
     perform(json, job)
 
@@ -328,7 +363,7 @@ def profile(
 @reads_logs
 def reproduce(
     options: "LogOptions",
-    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn, event-capacity, spread or stacking.")],
+    paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn, event-capacity, spread, stacking or qgan.")],
     log: Annotated[str | None, typer.Argument(metavar="[LOG]", help="For spread or stacking: your own data.")] = None,
     board: Annotated[str | None, typer.Option(help="Take the integer results from this board.")] = None,
     json: Json = False,

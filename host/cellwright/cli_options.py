@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from inspect import Signature, signature
@@ -19,6 +20,8 @@ Gauge = Annotated[Path, typer.Argument(metavar="GAUGE", help="The folder that `t
 Log = Annotated[str, typer.Argument(metavar="LOG", help=LOG_HELP)]
 Subject = Annotated[Path, typer.Argument(metavar="GAUGE_OR_NET", help="A gauge's folder or a model's file.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+Recipe = Annotated[str, typer.Option(help="soc, capacity, spread, fleet, qgan, event-capacity, ffbpn, or a TOML file.")]
+Capacity = Annotated[float | None, typer.Option(help="The cell's rated capacity.")]
 Board = Annotated[
     str, typer.Option(help="host, stm32f405, stm32f100, stm32f072, esp32c3, a retail board, or a folder.")
 ]
@@ -47,6 +50,14 @@ def _log_options(
     return cellwright.LogOptions(
         columns=columns, units=units, positive=positive, decimal=decimal, date_order=date_order
     )
+
+
+def ranges(texts: list[str] | None) -> dict[str, tuple[float, float]]:
+    try:
+        split = [re.split("[=:]", text) for text in texts or ()]
+        return {name: (float(low), float(high)) for name, low, high in split}
+    except ValueError:
+        raise typer.BadParameter("give ESTIMATOR.SETTING=LOW:HIGH", param_hint="--vary") from None
 
 
 def reads_logs(command: Callable[..., None]) -> Callable[..., None]:

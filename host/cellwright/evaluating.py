@@ -10,6 +10,7 @@ from cellwright.arguments import GaugeSource, LogSource, Progress, as_gauge, as_
 from cellwright.capacity_scores import score_life, score_one_window, score_whole_log
 from cellwright.readers import NO_OPTIONS
 from cellwright.spread_scores import score_pack
+from cellwright.voltage_scores import score_cold_boots, score_limits
 from cellwright_hil.bench import Bench
 from cellwright_hil.device import Device
 from cellwright_models.arrays import Ints
@@ -22,6 +23,7 @@ from cellwright_models.gauge import Gauge
 from cellwright_models.life.fitting import SCORED_FROM, history_of
 from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
+from cellwright_models.qgan.scores import score_voltage
 from cellwright_models.soc import BOUND
 from cellwright_models.soc.baselines import baselines_of, score_baseline
 from cellwright_models.soc.fitting import known_only
@@ -42,6 +44,8 @@ class Evaluation:
     """For each log with a spread: its `name`, the forecast's `figures` and `coverage`, and its `alarms`."""
     vehicles: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For the fleet recipe: each log's errors while driving, and its baseline's."""
+    voltage: dict[str, Any] = field(default_factory=dict)
+    """For the qgan recipe: its `runs`, its SOC after a `cold_boot`, and its `limits` if it has ratings."""
 
 
 def evaluate(
@@ -54,16 +58,14 @@ def evaluate(
 ) -> Evaluation:
     """Score the host build: SOC under each condition beside its baselines, and whatever else the gauge has."""
     gauge = as_gauge(gauge)
-    if not {"soc", "capacity", "spread", "fleet"} & gauge.models.keys():
-        raise InputError(
-            "evaluate scores the capacity, soc, spread or fleet recipe. Score this gauge with `cellwright replay`."
-        )
+    if not {"soc", "capacity", "spread", "fleet", "qgan"} & gauge.models.keys():
+        raise InputError("evaluate has no protocol for this recipe. Score the gauge with `cellwright replay`.")
     if "pack" in gauge.models:
         raise InputError("evaluate scores the gauge of one cell. Give the one that this was configured from.")
     if not 0 <= offset_ma < np.inf:
         raise InputError("--offset-ma must be 0 or more.")
     runs, notes, trained_on = [], [], {each["sha256"] for each in gauge.data}
-    packs, vehicles, of_cells = [], {}, bool({"soc", "capacity"} & gauge.models.keys())
+    packs, vehicles, of_cells = [], {}, bool({"soc", "capacity", "qgan"} & gauge.models.keys())
     for log in as_logs(logs, options, gauge.recipe.log):
         notes += [f"{log.name}: {remark}" for remark in gauge.remarks(log)]
         if log.digest() in trained_on:
@@ -83,6 +85,16 @@ def evaluate(
     if not runs:
         raise InputError("no log has a full charge or starts near full, so true SOC is unknown.")
 
+    if "qgan" in gauge.models:
+        return Evaluation(
+            gauge.hash,
+            [run.log.name for run in runs],
+            {},
+            [],
+            notes,
+            packs,
+            voltage=_score_voltage(gauge, runs, progress),
+        )
     with Bench("host", progress=progress).connect(gauge) as device:
         scores = _score_soc(device, gauge, runs, offset_ma, progress) if "soc" in gauge.models else {}
         ageing = [_score_ageing(device, gauge, run.log, progress) for run in runs if "capacity" in gauge.models]
@@ -109,6 +121,14 @@ def _score_soc(
         found |= {name: score_baseline(each, trial, faulty) for name, each in baselines.items()}
         scores[key] = {"title": trial.title, **known_only(found)}
     return scores
+
+
+def _score_voltage(gauge: Gauge, runs: Sequence[Run], progress: Progress) -> dict[str, Any]:
+    model, bench = gauge.models["qgan"], Bench("host", progress=progress)
+    with bench.connect(gauge) as device:
+        cold_boot = float(np.nanmean(score_cold_boots(device, gauge, runs)))
+    limits = score_limits(bench, gauge, [run.log for run in runs]) if model.parameters.limits.table else {}
+    return {"runs": score_voltage(model, runs, model.baselines["two_rc"]), "cold_boot": cold_boot, "limits": limits}
 
 
 def _score_vehicle(gauge: Gauge, log: Log, progress: Progress) -> dict[str, Any]:

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cellwright.console import Report, table
-from cellwright.score_lines import ageing_lines, diagnostic_lines, fleet_lines, pack_lines, score_lines, trial_lines
+from cellwright.score_lines import (
+    ageing_lines,
+    diagnostic_lines,
+    fleet_lines,
+    pack_lines,
+    score_lines,
+    trial_lines,
+    voltage_lines,
+)
 
 if TYPE_CHECKING:
     from cellwright.compiling import Compiled
@@ -19,6 +27,7 @@ if TYPE_CHECKING:
     from cellwright.monitoring import Watched
     from cellwright.papers.tables import Reproduction
     from cellwright.running import Run
+    from cellwright.tuning import Tuned
     from cellwright_hil.profile import Profile
     from cellwright_hil.verdict import Verdict
     from cellwright_models.gauge import Gauge
@@ -39,6 +48,24 @@ def training(gauge: Gauge, folder: Path | None) -> Report:
     return Report({"gauge": folder, "gauge_hash": gauge.hash, "logs": gauge.data, "scores": scores}, lines)
 
 
+def tuned(result: Tuned, output: Path) -> Report:
+    rows = [
+        (
+            f"{number}{' (best)' * (each is result.best)}",
+            "failed" if each.error is None else f"{each.error:.4g}",
+            ", ".join(f"{key} = {value}" for key, value in each.settings.items()) or "as given",
+        )
+        for number, each in enumerate(result.trials, 1)
+    ]
+    lines = [
+        f"Trials of {result.estimator}, {result.resumed} of them from before, and the error on the data held out:",
+        *table(rows),
+    ]
+    lines.append(f"The best was chosen on that data, so its error flatters. Train with --recipe {output}")
+    data = {"output": output, "best": result.best.model_dump(), "trials": [each.model_dump() for each in result.trials]}
+    return Report(data, lines)
+
+
 def configured(gauge: Gauge, folder: Path) -> Report:
     described = gauge.models["pack"].scores["notes"][0]
     return Report(
@@ -52,6 +79,9 @@ def evaluation(result: Evaluation) -> Report:
     lines = [f"{count} log{'s' * (count > 1)} through the compiled C of gauge {result.gauge_hash}."]
     lines += [*(trial_lines(result.trials) if result.trials else ()), *ageing_lines(result.ageing)]
     lines += [line for each in result.packs for line in pack_lines(each)]
+    if voltage := result.voltage:
+        lines += [*voltage_lines(voltage["runs"]), f"SOC RMSE after cold boots: {voltage['cold_boot']:.2f} points"]
+        lines += [f"Stretches of 10 s that {name}: {count:,.0f}" for name, count in voltage["limits"].items()]
     for name, rows in result.vehicles.items():
         lines += [f"{name}: points from the vehicle's own SOC while driving", *fleet_lines(rows)]
     return Report(result, [*lines, *(f"  {note}" for note in result.notes)])

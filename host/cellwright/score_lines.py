@@ -1,6 +1,6 @@
 """What training and evaluating found for each estimator, as lines for people."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from cellwright.console import table
@@ -137,7 +137,16 @@ def _fleet(scores: Scores) -> Iterator[str]:
     yield from fleet_lines(scores["validation"])
 
 
-_DETAILS = {
+def voltage_lines(runs: Scores) -> Iterator[str]:
+    rows = [
+        [name, f"{each['generator']:.1f}", f"{each['two_rc']:.1f}", f"{each['ahead']:.1%}"]
+        for name, each in runs.items()
+    ]
+    yield "Free-running voltage RMSE in mV, and how often the prediction 10 s ahead is within 30 mV:"
+    yield from table([["", "generator", "two RC", "ahead"], *rows], numeric=True)
+
+
+_DETAILS: dict[str, Callable[[Scores], Iterator[str]]] = {
     "soc": _soc,
     "ffbpn": _ffbpn,
     "capacity": _capacity,
@@ -145,4 +154,5 @@ _DETAILS = {
     "crossings": _crossings,
     "spread": _spread,
     "fleet": _fleet,
+    "qgan": lambda scores: voltage_lines(scores["voltage"]),
 }

@@ -14,12 +14,13 @@ from cellwright.topologies import as_cells
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.gauge import Gauge, fit_gauge
 from cellwright_models.gauge_folder import check_replaceable, save_gauge
+from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.network import oracle
 from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.network.tflite_writer import write_tflite
-from cellwright_models.recipe import load_recipe
+from cellwright_models.recipe import Recipe, load_recipe
 from cellwright_models.settings import Cell, validate
 
 ORACLE_CALLS = 1000
@@ -42,10 +43,7 @@ def train(
 
     `dask` is the address of a scheduler, whose workers then do the fleet recipe's fitting.
     """
-    settings = load_recipe(recipe)
-    if capacity_ah is not None:
-        cell = validate(Cell, settings.cell.model_dump() | {"capacity_ah": capacity_ah}, "--capacity-ah")
-        settings = replace(settings, cell=cell)
+    settings = with_cell(load_recipe(recipe), capacity_ah)
     if ocv is not None:
         place, pairs = (str(ocv), read_ocv_table(ocv)) if isinstance(ocv, str | Path) else ("ocv", ocv)
         settings = replace(settings, cell=validate(Cell, settings.cell.model_dump() | {"ocv": pairs}, place))
@@ -59,22 +57,35 @@ def train(
     if dask is not None and "fleet" not in settings.settings:
         raise InputError("--dask is for the fleet recipe.")
 
-    loaded, digests = as_logs(logs, options, settings.log), set()
-    loaded = as_cells(loaded, topologies) if topologies else loaded
-    for log in loaded:
-        if (digest := log.digest()) in digests:
-            raise InputError(f"{log.name}: the same log is given twice, so the test would not be held out.")
-        digests.add(digest)
-    if not loaded and not (settings.cell.ocv and "soc" in settings.settings):
-        raise InputError("there is no log to train on. The soc recipe can do with --ocv and --capacity-ah alone.")
-
-    gauge = fit_gauge(settings, loaded, progress, dask)
+    gauge = fit_gauge(settings, training_logs(logs, options, settings, topologies), progress, dask)
     for model in gauge.models.values():
         for name, network in model.networks.items():
             _check_with_oracle(name, network)
     if output is not None:
         save_gauge(gauge, output)
     return gauge
+
+
+def with_cell(recipe: Recipe, capacity_ah: float | None) -> Recipe:
+    if capacity_ah is None:
+        return recipe
+    return replace(
+        recipe, cell=validate(Cell, recipe.cell.model_dump() | {"capacity_ah": capacity_ah}, "--capacity-ah")
+    )
+
+
+def training_logs(
+    logs: LogSource | Sequence[LogSource], options: LogOptions, recipe: Recipe, topologies: Sequence[str] = ()
+) -> Sequence[Log]:
+    loaded, digests = as_logs(logs, options, recipe.log), set()
+    loaded = as_cells(loaded, topologies) if topologies else loaded
+    for log in loaded:
+        if (digest := log.digest()) in digests:
+            raise InputError(f"{log.name}: the same log is given twice, so the test would not be held out.")
+        digests.add(digest)
+    if not loaded and not (recipe.cell.ocv and "soc" in recipe.settings):
+        raise InputError("there is no log to train on. The soc recipe can do with --ocv and --capacity-ah alone.")
+    return loaded
 
 
 def _check_with_oracle(name: str, network: Graph) -> None:

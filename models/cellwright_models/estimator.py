@@ -88,6 +88,8 @@ class Training:
     progress: Callable[[str], None] = lambda _: None
     earlier: Mapping[str, Model[Any]] = field(default_factory=dict)
     """The models of the estimators before this one."""
+    is_trial: bool = False
+    """Only the model's `error` is wanted, so the final fit may be left out."""
     cluster: str | None = None
     """The address of a Dask scheduler, for estimators that can share out their work."""
 
@@ -118,6 +120,10 @@ class Estimator(Generic[Settings, Parameters]):
     """Its C header defines `cw_<name>`, which becomes a member of `cw_gauge`."""
     networks: tuple[str, ...] = ()
     """Names of the networks that its model may have. Each becomes a function pointer in its C config."""
+    error: Callable[[Model[Parameters]], float | None] = lambda model: None
+    """On the data held out, for `tune` to make small."""
+    tunable: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The settings that `tune` varies unless it is told others, and their ranges."""
     infers_seldom: bool = False
     """Its networks are compiled to be a little smaller and a little slower."""
     sizes: Callable[[Model[Parameters]], Mapping[str, int]] = lambda model: {}

@@ -102,11 +102,15 @@ class Gauge:
 
 
 def fit_gauge(
-    recipe: Recipe, logs: Sequence[Log], progress: Callable[[str], None] = lambda _: None, cluster: str | None = None
+    recipe: Recipe,
+    logs: Sequence[Log],
+    progress: Callable[[str], None] = lambda _: None,
+    cluster: str | None = None,
+    is_trial: bool = False,
 ) -> Gauge:
     models: dict[str, Model[Any]] = {}
     for each in lay_out(recipe.settings).estimators:
-        training = Training(logs, recipe.cell, recipe.seed, progress, dict(models), cluster)
+        training = Training(logs, recipe.cell, recipe.seed, progress, dict(models), is_trial, cluster)
         model = each.fit(recipe.settings[each.name], training)
         models |= {name: replace(models[name], parameters=parameters) for name, parameters in model.chosen.items()} | {
             each.name: model

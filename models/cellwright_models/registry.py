@@ -4,7 +4,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cellwright_models import capacity, cells, clock, counter, crossings, ffbpn, fleet, life, pack, sampler, soc, spread
+from cellwright_models import (
+    capacity,
+    cells,
+    clock,
+    counter,
+    crossings,
+    ffbpn,
+    fleet,
+    life,
+    pack,
+    qgan,
+    sampler,
+    soc,
+    spread,
+)
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Estimator, Output, Saved
 from cellwright_models.samples import Input
@@ -19,6 +33,7 @@ _REGISTERED: tuple[Estimator[Any, Any], ...] = (
     life.ESTIMATOR,
     ffbpn.ESTIMATOR,
     fleet.ESTIMATOR,
+    qgan.ESTIMATOR,
     soc.ESTIMATOR,
     pack.ESTIMATOR,
     cells.ESTIMATOR,

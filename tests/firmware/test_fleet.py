@@ -53,13 +53,14 @@ def test_it_passes_replay(gauge, board):
 
 def test_the_charge_since_charging_survives_resets(gauge):
     log = vehicle(1, flat=True)
-    soc = Bench().replay(gauge, log, resets=7).estimates["soc_centipercent"][:, 0] / 100
-    assert np.abs(soc - log.extra["reported_soc"])[300:].mean() < 1
+    steady, reset = (Bench().replay(gauge, log, resets=count).estimates["soc_centipercent"] / 100 for count in (0, 7))
+    assert np.abs(reset - steady).mean() < 0.7
+    assert np.abs(reset - steady).max() < 12, "a reset while charging is not taken for a full charge"
 
 
 def test_it_keeps_to_its_flash_budget(gauge):
     for cpu in ("cortex-m4", "cortex-m0"):
         need_cpu(cpu)
         trees_bytes = 2 * len(gauge.models["fleet"].parameters.trees.code)
-        assert trees_bytes <= 3504
-        assert cellwright.profile(gauge, cpu, log=vehicle().until(20)).flash_bytes - trees_bytes <= 6500
+        assert trees_bytes <= 2504
+        assert cellwright.profile(gauge, cpu, log=vehicle().until(20)).flash_bytes - trees_bytes <= 7500

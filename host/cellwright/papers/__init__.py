@@ -8,7 +8,7 @@ from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import InputError
 from cellwright_models.log_options import LogOptions
 
-PAPERS = ("ffbpn", "event-capacity", "spread", "stacking")
+PAPERS = ("ffbpn", "event-capacity", "spread", "stacking", "qgan")
 ON_ANY_LOG = ("spread", "stacking")
 
 

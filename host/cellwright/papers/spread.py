@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright.arguments import Progress
+from cellwright.arguments import Progress, under
 from cellwright.datasets import data_folder
 from cellwright.papers.station import simulate_station
 from cellwright.papers.tables import Reproduction, ResultTable, result_source
@@ -84,7 +84,7 @@ def _series(name: str, log: Log, bench: Bench, fill: bool, notes: list[str], pro
         recipe = parse_recipe({"estimators": {"spread": settings}}, model)
         training = hourly_log(name, filled(early) if fill and settings else early)
         try:
-            gauge = fit_gauge(recipe, [training], lambda text, model=model: progress(f"{name}, {model}: {text}"))  # type: ignore[misc]
+            gauge = fit_gauge(recipe, [training], under(progress, f"{name}, {model}"))
         except InputError as error:
             if not settings:
                 raise

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright.arguments import Progress
+from cellwright.arguments import Progress, under
 from cellwright.datasets import data_folder
 from cellwright.papers.spread import CREDIT, VEHICLES
 from cellwright.papers.tables import Reproduction, ResultTable, result_source
@@ -56,7 +56,7 @@ def reproduce(board: str | None, progress: Progress, supplied: Log | None = None
         for number, (name, log) in enumerate(logs.items()):
             for at_random in (True, False)[bool(number) :]:
                 title = f"{name}, split {'at random' if at_random else 'in time'}"
-                rows = _split(log, at_random, bench, workers, lambda text, title=title: progress(f"{title}: {text}"))  # type: ignore[misc]
+                rows = _split(log, at_random, bench, workers, under(progress, title))
                 for model, published in PUBLISHED.items() if number == 0 else ():
                     rows[model] |= {
                         f"paper's {column}": value for column, value in zip(COLUMNS, published, strict=False)

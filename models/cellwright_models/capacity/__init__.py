@@ -68,6 +68,8 @@ ESTIMATOR = Estimator(
             for k in range(MOST_WINDOWS)
         ),
     ),
+    error=lambda model: min((each["rmse"] for each in model.scores["windows"]), default=None),
+    tunable={"widest_window": (0.2, 0.5)},
     check=survey,
     truth=truth,
     follows_changes=True,

@@ -48,6 +48,11 @@ def away_s(samples: Samples, clock_flags: Ints) -> Ints:
     return np.where(clock_flags == Flag.SLEPT, slept_s, lengths_s)
 
 
+def elapsed_ms(samples: Samples, clock_flags: Ints, longest_ms: int) -> Ints:
+    """Since the sample before, awake or not. The longest is a whole number of seconds, and at least a day."""
+    return np.where(clock_flags, np.minimum(1000 * away_s(samples, clock_flags), longest_ms), intervals_ms(samples))
+
+
 def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
     interval_ms = intervals_ms(samples)
     flags = np.select(

@@ -1,11 +1,14 @@
 """The coulomb counter: trapezoids in integers, with the fraction of a microamp-hour carried forward."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cellwright_models import clock
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.estimator import Column, Estimates, Estimator, Model, Output, Saved
-from cellwright_models.samples import CURRENT, READING_LIMIT, Samples
+from cellwright_models.log import Log
+from cellwright_models.samples import CURRENT, READING_LIMIT, Input, Samples, to_samples
 
 # A trapezoid is (uA + uA) * ms, in half nanocoulombs.
 FRACTIONS_PER_UAH = 2 * 3_600_000
@@ -44,6 +47,14 @@ def run(model: Model[clock.Parameters], samples: Samples, earlier: Estimates) ->
         model.parameters.longest_gap_ms,
     )
     return {"charge_uAh": charge_uAh[:, None]}
+
+
+def count_log(log: Log, inputs: Sequence[Input], longest_gap_ms: int) -> tuple[Samples, Estimates]:
+    """For fitting: a log's samples, and what the clock and the counter make of them."""
+    timing = Model(clock.Parameters(longest_gap_ms=longest_gap_ms))
+    samples = to_samples(log, inputs, longest_gap_ms)
+    earlier = clock.run(timing, samples, {})
+    return samples, earlier | run(timing, samples, earlier)
 
 
 ESTIMATOR = Estimator(

@@ -22,6 +22,8 @@ ESTIMATOR = Estimator(
         Output("crossing_flags", "uint8_t", (Column("Crossing Flags / 1"),), "A CW_CROSSINGS_ flag, or 0."),
     ),
     needs=("sampler",),
+    error=lambda model: model.scores["validation"][model.scores["best"]]["rrse"],
+    tunable={"events": (16, 128)},
     check=survey,
     networks=(NETWORK,),
 )

@@ -18,4 +18,6 @@ ESTIMATOR = Estimator(
     truth=lambda model, log, cell: true_soc(log, cell),
     has_state=False,
     networks=(NETWORK,),
+    error=lambda model: model.scores["validation"][model.scores["precision"]]["rmse"],
+    tunable={"restarts": (1, 16)},
 )

@@ -5,6 +5,7 @@ from cellwright_models.fleet.features import INPUTS, LONGEST_S
 from cellwright_models.fleet.fitting import check, fit
 from cellwright_models.fleet.parameters import Parameters, Settings
 from cellwright_models.fleet.reference import run
+from cellwright_models.fleet.stacking import CHIP
 from cellwright_models.fleet.telemetry import label
 from cellwright_models.samples import READING_LIMIT
 
@@ -26,5 +27,7 @@ ESTIMATOR = Estimator(
     ),
     check=check,
     truth=lambda model, log, cell: label(log) / 100,
+    error=lambda model: model.scores["validation"][CHIP]["MAE"],
+    tunable={"flash_kb": (8.0, 32.0)},
     sizes=lambda model: {"FLEET_DEPTH": model.parameters.trees.depth},
 )

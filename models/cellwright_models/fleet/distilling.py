@@ -22,7 +22,7 @@ FIRST, COUNTED = "rested voltage", "charge below full"
 WEIGHED = ("current", *(name for name in GROUPS["dynamic"] if name not in (FIRST, "load", "pack less cells")))
 # These can tell one trip from another, which lets trees learn trips by heart where the voltage would do.
 TELLTALE = ("temperature", *GROUPS["time-varying"], *GROUPS["mileage"])
-RUNTIME_BYTES, MOST_ROUNDS, EVERY, ETA = 6500, 300, 10, 0.06
+RUNTIME_BYTES, MOST_ROUNDS, EVERY, ETA = 7500, 300, 10, 0.06
 CHOOSING_ROWS = 100_000
 MARGIN = 0.25
 """The curve runs on by this share of the voltages seen, at each end."""

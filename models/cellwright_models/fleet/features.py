@@ -9,6 +9,7 @@ from cellwright_models import clock
 from cellwright_models.arrays import Ints, clip, compiled
 from cellwright_models.estimator import Estimates
 from cellwright_models.fleet.parameters import Reading
+from cellwright_models.lags import lag_gain, mix, share
 from cellwright_models.pack.inputs import HIGHEST_CELL, LOWEST_CELL
 from cellwright_models.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Input, Samples
 
@@ -51,11 +52,6 @@ class Row(enum.IntEnum):
 
 
 @compiled
-def _mix(value: int, target: int, gain: int) -> int:
-    return value + ((target - value) * gain + 2**15 >> 16)
-
-
-@compiled
 def _within(value: int, low: int, high: int) -> int:
     return value if low <= value <= high else MISSING
 
@@ -90,25 +86,25 @@ def _follow(samples: Ints, elapsed_ms: Ints, breaks: Ints, charge_uAh: Ints, con
         moved_uAh = 0 if is_broken else clip(charge_uAh[i] - counted_uAh, -(2**29), 2**29)
         current = (current_uA >> 2) * 1049 >> 10
         for k, lag_ms in enumerate(LAGS_MS):
-            gain = min((waited_ms << 16) // (lag_ms + waited_ms // 2), 2**16)
-            lags[k] = _mix(lags[k], 0 if is_broken else current, gain)
+            gain = lag_gain(waited_ms, lag_ms)
+            lags[k] = mix(lags[k], 0 if is_broken else current, gain)
 
         has_cells = 1_500_000 < low_uV <= high_uV < 4_900_000
         pack_uV, cells_uV = min(voltage_uV * cell_gain >> 24, 8_000_000), (low_uV + high_uV) // 2
         drop_uV = current * constants[7] + lags[0] * constants[8] + lags[1] * constants[9] >> 24
         now_uV = clip((cells_uV if has_cells and from_extremes else pack_uV) - drop_uV, 0, 8_000_000)
-        was_charged = is_new_trip and rested[1] > 0 and now_uV - (rested[1] >> 8) > UNSEEN_CHARGE_UV
+        was_charged = is_new_trip and current_uA <= 0 < rested[1] and now_uV - (rested[1] >> 8) > UNSEEN_CHARGE_UV
         if is_new_trip:
             weight_ms, trip_ms, trip_uAh, parked_s = 0, 0, 0, waited_ms // 1000
         weight_ms = min(weight_ms + step_ms, AVERAGES_MS[2])
         for k, average_ms in enumerate(AVERAGES_MS):
-            gain = min((step_ms << 16) // min(weight_ms, average_ms), 2**16)
+            gain = share(step_ms, min(weight_ms, average_ms))
             rested[k], behind_uAh[k] = (
-                _mix(rested[k], now_uV << 8, gain),
-                _mix(_bounded(behind_uAh[k] + moved_uAh), 0, gain),
+                mix(rested[k], now_uV << 8, gain),
+                mix(_bounded(behind_uAh[k] + moved_uAh), 0, gain),
             )
             if k == 1:
-                load, excess = _mix(load, abs(current), gain), _mix(excess, pack_uV - cells_uV << 8, gain * has_cells)
+                load, excess = mix(load, abs(current), gain), mix(excess, pack_uV - cells_uV << 8, gain * has_cells)
 
         trip_ms, trip_uAh = min(trip_ms + step_ms, DAY_MS), _bounded(trip_uAh + moved_uAh)
         was_charging = positive_ms == CHARGING_MS
@@ -145,9 +141,7 @@ def _follow(samples: Ints, elapsed_ms: Ints, breaks: Ints, charge_uAh: Ints, con
 def follow(reading: Reading, samples: Samples, earlier: Estimates) -> tuple[Ints, Ints]:
     """The features of each frame, in the order of NAMES and MISSING where unknown; and each sample's `Row`."""
     flags = earlier["clock_flags"][:, 0]
-    elapsed_ms = np.where(
-        flags, 1000 * np.minimum(clock.away_s(samples, flags), DAY_MS // 1000), clock.intervals_ms(samples)
-    )
+    elapsed_ms = clock.elapsed_ms(samples, flags, DAY_MS)
     *limits, resistances = reading.model_dump().values()
     readings = np.column_stack([samples.readings[each.name] for each in INPUTS])
     return _follow(

@@ -84,6 +84,7 @@ def from_voltage(curve: list[list[float]], voltage_v: Any) -> Floats:
 
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
     check(settings, training)
+    settings = settings.model_copy(update={"stack": settings.stack and not training.is_trial})
     logs, gap_ms = training.logs, training.earlier["clock"].parameters.longest_gap_ms
     stride = (sum(map(len, logs)) - 1) // settings.most_rows + 1
     with workers_at(training.cluster) as workers:

@@ -18,7 +18,7 @@ class Settings(Table):
     stack: bool = True
     rounds: int = Field(default=500, ge=1, le=20_000)
     folds: int = Field(default=4, ge=2, le=20)
-    most_rows: int = Field(default=1_000_000, ge=1000)
+    most_rows: int = Field(default=500_000, ge=1000)
 
 
 class Reading(Table):

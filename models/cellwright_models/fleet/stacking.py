@@ -74,7 +74,7 @@ class Fitted:
 
     def inputs(self, rows: Rows, chosen: Any) -> Any:
         values = rows.values[np.ix_(chosen, self.columns)]
-        return np.column_stack([values, self.clusters.kinds(rows.values[chosen])]) if self.clusters else values
+        return np.column_stack([values, self.clusters.kinds(rows.values)[chosen]]) if self.clusters else values
 
     def predict(self, rows: Rows, chosen: Bools) -> Floats:
         if self.name == CHIP:

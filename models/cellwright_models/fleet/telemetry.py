@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellwright_models import clock, counter
+from cellwright_models import counter
 from cellwright_models.arrays import Bools, Floats, Ints
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Model
 from cellwright_models.fleet import features, segments
 from cellwright_models.fleet.features import Row
 from cellwright_models.fleet.parameters import Reading, Settings
 from cellwright_models.log import Log
-from cellwright_models.samples import MISSING, READING_LIMIT, to_samples
+from cellwright_models.samples import MISSING, READING_LIMIT
 from cellwright_models.workers import Workers
 
 HOST_GROUPS = {
@@ -64,12 +63,7 @@ def label(log: Log) -> Floats:
 
 
 def _follow(log: Log, reading: Reading, longest_gap_ms: int) -> tuple[Ints, Ints]:
-    samples, timing = (
-        to_samples(log, features.INPUTS, longest_gap_ms),
-        Model(clock.Parameters(longest_gap_ms=longest_gap_ms)),
-    )
-    earlier = clock.run(timing, samples, {})
-    return features.follow(reading, samples, earlier | counter.run(timing, samples, earlier))
+    return features.follow(reading, *counter.count_log(log, features.INPUTS, longest_gap_ms))
 
 
 def _glance(log: Log) -> tuple[float, ...]:

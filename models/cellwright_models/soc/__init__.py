@@ -67,4 +67,6 @@ ESTIMATOR = Estimator(
     truth=truth,
     follows_changes=True,
     networks=(NETWORK,),
+    error=lambda model: float(np.mean([each["rmse"] for each in model.scores["trials"].values() if each["rmse"]])),
+    tunable={"steps": (2000, 30_000)},
 )

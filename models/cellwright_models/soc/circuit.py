@@ -41,12 +41,12 @@ class Circuit:
     ) -> Floats:
         """With every resistance times `gain`, and the hysteresis starting on `side`, from -1 to 1."""
         *currents, sides = _filtered(interval_s, rate, side).T
-        shares = (
-            _shares(soc, np.linspace(self.socs[0], self.socs[-1], SOC_KNOTS)),
-            _shares(degc, self.temperatures_degc),
+        on_knots = (
+            shares(soc, np.linspace(self.socs[0], self.socs[-1], SOC_KNOTS)),
+            shares(degc, self.temperatures_degc),
         )
         drop_v = sum(
-            ((shares[0] @ table) * shares[1]).sum(axis=1) * each
+            ((on_knots[0] @ table) * on_knots[1]).sum(axis=1) * each
             for table, each in zip(self.resistances, currents, strict=True)
         )
         return np.interp(soc, self.socs, self.ocv_v) + gain * drop_v + self.hysteresis_v * sides
@@ -66,7 +66,7 @@ def _filtered(interval_s: Floats, rate: Floats, side: float) -> Floats:
     return states
 
 
-def _shares(values: Floats, knots: Floats) -> Floats:
+def shares(values: Floats, knots: Floats) -> Floats:
     """Each value's weight on each knot, for straight lines between them. A missing value is the middle one."""
     values = np.nan_to_num(values, nan=knots.mean())
     return np.column_stack([np.interp(values, knots, unit) for unit in np.eye(len(knots))])
@@ -106,9 +106,9 @@ def fit_circuit(runs: Sequence[Run], capacity_ah: float, random: np.random.Gener
     coldest, hottest = np.nanquantile(degc, [0.001, 0.999]) if np.isfinite(degc).any() else (25, 25)
     temperatures = np.linspace(coldest, hottest, 1 + round((hottest - coldest) / DEGC_PER_KNOT))
     cells = (
-        _shares(soc, np.linspace(socs[0], socs[-1], SOC_KNOTS))[:, :, None] * _shares(degc, temperatures)[:, None]
+        shares(soc, np.linspace(socs[0], socs[-1], SOC_KNOTS))[:, :, None] * shares(degc, temperatures)[:, None]
     ).reshape(len(soc), -1)
-    design = np.column_stack([_shares(soc, socs), *(cells * each[:, None] for each in currents), sides])
+    design = np.column_stack([shares(soc, socs), *(cells * each[:, None] for each in currents), sides])
 
     # Neighbouring knots are held alike, so that those which the data barely reaches stay sensible.
     from scipy.linalg import block_diag
@@ -136,7 +136,7 @@ def fit_circuit(runs: Sequence[Run], capacity_ah: float, random: np.random.Gener
 def run_ekf(circuit: Circuit, noise: Sequence[float], log: Log, capacity_ah: float) -> Floats:
     """`noise` has the sigmas of the voltage, of the branches' currents in a second, and of the offset at first."""
     rate, counted = np.nan_to_num(log.current_a) / capacity_ah, np.diff(log.charge_ah, prepend=0) / capacity_ah
-    by_soc = np.einsum("bst,rt->rbs", circuit.resistances, _shares(log.temperature_degc, circuit.temperatures_degc))
+    by_soc = np.einsum("bst,rt->rbs", circuit.resistances, shares(log.temperature_degc, circuit.temperatures_degc))
     interval_s = _intervals_s(log)
     level_v = log.voltage_v - circuit.hysteresis_v * _filtered(interval_s, rate, 0.0)[:, -1]
     return _ekf(

@@ -58,6 +58,8 @@ class _Fitter:
         prior = self._prior(found.fitted)
         trial_model = self._observer(found.fitted, prior, lacks, "Training, 1 of 2")
         tuning, noise, scores = self._validate(trial_model, prior, found.fitted, held_out)
+        if self.training.is_trial:
+            return replace(trial_model, scores=scores)
         every = found.fitted + found.held_out
         prior = self._prior(every)
         model = _tuned(self._observer(every, prior, lacks, "Training, 2 of 2"), tuning)

@@ -1,5 +1,7 @@
 """The hourly spread of a pack's cell voltages, its forecast for the next day, and a warning of its limit."""
 
+from statistics import fmean
+
 from cellwright_models.estimator import Column, Estimator, Model, Output
 from cellwright_models.network.graph import packed_offsets
 from cellwright_models.samples import CURRENT
@@ -58,6 +60,8 @@ ESTIMATOR = Estimator(
     needs=("cells",),
     check=hours_to_train_on,
     networks=(NETWORK,),
+    error=lambda model: fmean(each for each in model.scores["validation"]["gauge"]["rmse"] if each is not None),
+    tunable={"ar_order": (1, 12), "units": (4, 12)},
     infers_seldom=True,
     sizes=_sizes,
     sees_pack=True,

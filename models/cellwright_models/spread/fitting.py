@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cellwright_models import cells, clock
+from cellwright_models import cells, counter
 from cellwright_models.arrays import Bools, Floats, Ints
 from cellwright_models.cells.reading import read
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Model, Training
 from cellwright_models.log import Log
-from cellwright_models.samples import CURRENT, to_samples
+from cellwright_models.samples import CURRENT
 from cellwright_models.spread import networks, reference
 from cellwright_models.spread.arma import fit_arma
 from cellwright_models.spread.blending import interval_ends, weigh
@@ -33,9 +33,8 @@ ARMA, NET = len(MEMBERS) - 2, len(MEMBERS) - 1
 
 def hours_of(log: Log) -> Hours:
     """As the chip gathers them."""
-    samples = to_samples(log, cells.INPUTS, 1)
-    flags = clock.run(Model(clock.Parameters(longest_gap_ms=1)), samples, {})["clock_flags"][:, 0]
-    return gather(read(samples, flags), samples.readings[CURRENT.name])
+    samples, earlier = counter.count_log(log, cells.INPUTS, 1)
+    return gather(read(samples, earlier["clock_flags"][:, 0]), samples.readings[CURRENT.name])
 
 
 def series_mV(hours: Hours) -> Floats:

@@ -1,0 +1,85 @@
+/* A learned model of the cell's voltage: SOC by inverting it, the sag under a load, and a cell that
+ * is unlike itself. It works on the first usable sample of each second.
+ *
+ * A sample is of one cell. In a pack, give its mean cell, and its lowest and highest as well. A
+ * rate is a current in capacities an hour, in Q20, and SOC is in Q30. */
+#ifndef CW_QGAN_H
+#define CW_QGAN_H
+
+#include "cw_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CW_QGAN_KNOTS 33
+#define CW_QGAN_LAGS 6
+#define CW_QGAN_INPUTS (2 + CW_QGAN_LAGS)
+#define CW_QGAN_GAINS 8 /* The network gives these resistances, and then its own usual error. */
+
+enum cw_soc_flag {
+    CW_SOC_HELD = 1,         /* The voltage or the current is missing or impossible. */
+    CW_SOC_OUT_OF_RANGE = 2, /* The temperature or the current is beyond those of training. */
+    CW_SOC_SETTLING = 4,     /* The first minutes after a start. */
+    CW_SOC_UNLIKE_ITSELF = 8 /* The voltage has been far from the model's for minutes. */
+};
+
+typedef struct {
+    int32_t mdegC, charge_uA, discharge_uA;
+} cw_qgan_allowed;
+
+typedef struct {
+    int32_t capacity_uAh, charge_gain; /* The gain is 2^44 over the capacity. */
+    int32_t charge_uV;
+    int32_t lowest_uV, highest_uV, largest_uA;     /* Readings beyond these are impossible. */
+    int32_t seen_uA, coldest_mdegC, hottest_mdegC; /* In training. */
+    int32_t usual_rates[2];                        /* Its mean rate, and that rate's mean size. */
+    int32_t middles[CW_QGAN_INPUTS], gains[CW_QGAN_INPUTS]; /* Gains are in Q20. */
+    int16_t reaches[CW_QGAN_INPUTS];
+    int32_t output_gain; /* Q8 microvolts. */
+    int32_t ocv_uV[CW_QGAN_KNOTS];
+    int32_t most_misfit;
+    struct {
+        const cw_qgan_allowed *table; /* By rising temperature. With no rows, nothing is allowed. */
+        int32_t lowest_uV, highest_uV;
+        uint8_t rows;
+    } limits;
+    cw_network generator;
+} cw_qgan_config;
+
+/* What the network is run on, but for SOC. */
+typedef struct {
+    int32_t mdegC, lags[CW_QGAN_LAGS];
+} cw_qgan_load;
+
+typedef struct {
+    int64_t counted_uAh;
+    int64_t knowledge; /* The sum of the window's weights; 0 before the first frame. */
+    int32_t seen[CW_QGAN_LAGS], means[2];
+    int32_t missed[CW_QGAN_LAGS]; /* Q16: each lag's share from before the start. */
+    int32_t waited_ms, since_ms, age_ms;
+    cw_qgan_load now, refreshed;
+    int32_t found[2][CW_QGAN_GAINS + 1]; /* For `refreshed`, at `knot` and the next. */
+    int32_t soc, carried_uV, doubt_uV;
+    int32_t misfit;                          /* Q16 usual errors. */
+    int32_t model_uV, voltage_uV, lowest_uV; /* At the last frame. */
+    int32_t measured_uV, modelled_uV;        /* The mean sizes of the voltage's steps. */
+    int32_t limits_uA[2];
+    int8_t knot;
+    bool has_started, is_broken, was_loaded;
+} cw_qgan;
+
+void cw_qgan_update(struct cw_gauge *gauge, const cw_qgan_config *config,
+                    const struct cw_sample *sample);
+
+/* Takes up an SOC that was set or restored. */
+void cw_qgan_changed(struct cw_gauge *gauge, const cw_qgan_config *config, int32_t tag);
+
+/* The cell's voltage after ten seconds at a current, or -1 before the first usable sample. */
+int32_t cw_qgan_ahead_uV(const struct cw_gauge *gauge, int32_t current_uA);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

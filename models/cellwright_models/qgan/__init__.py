@@ -1,0 +1,47 @@
+"""A learned model of the cell's voltage: SOC by inverting it, the sag under a load, and a cell unlike itself."""
+
+import numpy as np
+
+from cellwright_models.arrays import Floats
+from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Column, Estimator, Model, Output, Saved
+from cellwright_models.log import Log
+from cellwright_models.qgan.fitting import find_runs, fit
+from cellwright_models.qgan.parameters import NETWORK, Parameters, Settings
+from cellwright_models.qgan.reference import INPUTS, run
+from cellwright_models.ratings import TAIL_RATE
+from cellwright_models.settings import Cell
+from cellwright_models.soc.labels import label
+
+
+def truth(model: Model[Parameters], log: Log, _: Cell) -> Floats:
+    return np.clip(
+        label(log, model.parameters.capacity_uAh / 1e6, model.parameters.charge_uV / 1e6, TAIL_RATE).soc, 0, 1
+    )
+
+
+ESTIMATOR = Estimator(
+    "qgan",
+    Settings,
+    Parameters,
+    fit,
+    run,
+    inputs=INPUTS,
+    outputs=(
+        SOC,
+        Output("soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0."),
+        Output("model_uV", "int32_t", (Column("Model Voltage / V", 10**6),), "The generator's, or -1.", unknown=-1),
+        Output(
+            "ahead_uV", "int32_t", (Column("Voltage In 10 s / V", 10**6),), "If this current holds, or -1.", unknown=-1
+        ),
+        Output("charge_limit_uA", "int32_t", (Column("Charge Limit / A", 10**6),), "For the next 10 s; 0 or more."),
+        Output("discharge_limit_uA", "int32_t", (Column("Discharge Limit / A", 10**6),), "The same, also 0 or more."),
+    ),
+    needs=("counter",),
+    saved=(Saved(3, "soc_centipercent", "estimate.soc_centipercent", "int16_t", -1, FULL_CENTIPERCENT),),
+    check=find_runs,
+    truth=truth,
+    follows_changes=True,
+    networks=(NETWORK,),
+    error=lambda model: model.scores["error_mv"],
+    tunable={"width": (8, 48), "learning_rate": (0.001, 0.1), "weight_decay": (0.0001, 1.0)},
+)
