@@ -9,10 +9,10 @@ export PLATFORMIO_DISABLE_UPGRADE_CHECK := true
 .PHONY: demo test lint bench format setup setup-dev tools
 
 demo: setup
-	$(BIN)/cellwright demo
+	$(BIN)/cellwright demo --report demo.html
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup-dev
 	$(BIN)/ruff check .
@@ -25,6 +25,7 @@ bench: setup-dev
 	$(BIN)/python -m benchmarks.networks
 	$(BIN)/python -m benchmarks.logs
 	$(BIN)/python -m benchmarks.main_job
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.soc
 	$(BIN)/python -m benchmarks.capacity
 	$(BIN)/python -m benchmarks.packs
@@ -42,6 +43,7 @@ setup: tools .venv/installed
 
 setup-dev: setup .venv/installed-dev
 	@sh scripts/install_renode.sh
+	@sh scripts/install_tools.sh browser
 
 tools:
 	@PYTHON=$(PYTHON) sh scripts/install_tools.sh

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs the compilers and the emulator that are missing, on Debian or Ubuntu. Elsewhere it names them.
+# With the argument `browser` it adds Chromium, in which the tests open reports.
 set -eu
 python=${PYTHON:-python3}
 packages=
@@ -21,6 +22,7 @@ need g++ g++ --version
 need "gcc-arm-none-eabi libnewlib-arm-none-eabi" compiles arm-none-eabi-gcc --specs=nano.specs
 need "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf" compiles riscv64-unknown-elf-gcc --specs=picolibc.specs
 need qemu-system-arm qemu-system-arm --version
+[ "${1:-}" != browser ] || need chromium chromium --version
 
 if [ -n "$packages" ]; then
     if ! command -v apt-get >/dev/null; then

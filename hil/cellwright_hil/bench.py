@@ -1,5 +1,6 @@
 """The bench: gets a gauge onto a board, streams a log through it, and gives the verdict."""
 
+import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -54,17 +55,19 @@ class Bench:
             if board.emulator:
                 find_tool(board.emulator, board.emulator_version)
             self.progress(f"Building for {board.name}")
-            with start_board(board, self.firmware or build(self._project(gauge, board, snapshots), board)) as port:
-                yield Device(Link(port, board.name), gauge, BOOT_PATIENCE_S)
+            image = self.firmware or build(self._project(gauge, board, snapshots), board)
+            with start_board(board, image) as port:
+                yield Device(Link(port, board.name), gauge, BOOT_PATIENCE_S, image)
             return
         if self.firmware is not None:
             raise InputError("--firmware is for emulators. Flash the image yourself, then replay with --no-flash.")
         name = find_port(board) if self.port in (None, "auto") else str(self.port)
+        flashed = None
         if self.flash:
             self.progress(f"Flashing {board.name}")
-            upload(self._project(gauge, board, snapshots), board, name)
+            flashed = upload(self._project(gauge, board, snapshots), board, name)
         with open_port(name, board, RETURN_PATIENCE_S * self.flash) as port:
-            yield Device(Link(port, name), gauge)
+            yield Device(Link(port, name), gauge, image=flashed)
 
     def _project(self, gauge: Gauge, board: Board, snapshots: Sequence[bytes]) -> dict[str, str]:
         if self.backend == "tflm" and self.tflm is None:
@@ -160,4 +163,6 @@ class Bench:
             most_cycles=most_cycles or None,
             retries=device.link.retries,
             estimates=estimates,
+            reference=reference,
+            firmware_sha256=hashlib.sha256(device.image.read_bytes()).hexdigest() if device.image else None,
         )

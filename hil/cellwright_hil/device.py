@@ -4,6 +4,7 @@ import enum
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -55,9 +56,9 @@ REFUSALS = {
 
 
 class Device:
-    def __init__(self, link: Link, gauge: Gauge, patience_s: float = PATIENCE_S) -> None:
+    def __init__(self, link: Link, gauge: Gauge, patience_s: float = PATIENCE_S, image: Path | None = None) -> None:
         """Shakes hands, and makes sure that the board runs this protocol and this gauge."""
-        self.link, self._layout = link, gauge.layout
+        self.link, self.image, self._layout = link, image, gauge.layout
         link.send(Message.HELLO)
         greeting = link.receive(patience_s).payload
         if greeting[:1] != bytes([PROTOCOL_VERSION]) or len(greeting) != 3 + HASH_BYTES:

@@ -1,12 +1,16 @@
 """Opens the serial line to a board: a real port, or an image that is started for the purpose."""
 
+import os
+import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import serial
 from serial.tools.list_ports import comports
@@ -17,6 +21,8 @@ from cellwright_models.errors import InputError
 
 BAUD = 115_200
 WRITE_TIMEOUT_S = 5
+PASSES_SOCKETS = os.name != "nt"
+"""Windows cannot make a socket a program's standard input."""
 
 
 def find_port(board: Board | None) -> str:
@@ -65,16 +71,10 @@ def start_board(board: Board, image: Path) -> Iterator[serial.Serial]:
         open_port(f"socket://127.0.0.1:{server.getsockname()[1]}") as port,
         tempfile.TemporaryFile("w+", errors="replace") as complaints,
     ):
-        with server.accept()[0] as line:
-            server.close()
-            _send_at_once(line)
-            process = subprocess.Popen(
-                command,
-                stdin=line.fileno(),
-                stdout=line.fileno(),
-                stderr=complaints,
-                preexec_fn=die_with_parent,
-            )
+        line = server.accept()[0]
+        server.close()
+        _send_at_once(line)
+        process = _start(command, line, complaints)
         try:
             yield port
         except InputError as error:
@@ -88,6 +88,25 @@ def start_board(board: Board, image: Path) -> Iterator[serial.Serial]:
                 process.wait(2)
             process.kill()
             process.wait()
+
+
+def _start(command: list[str], line: socket.socket, complaints: IO[str]) -> "subprocess.Popen[bytes]":
+    """The process takes over `line`."""
+    if PASSES_SOCKETS:
+        with line:
+            end = line.fileno()
+            return subprocess.Popen(command, stdin=end, stdout=end, stderr=complaints, preexec_fn=die_with_parent)
+    process = subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=complaints)
+    with line:
+        ends = ((line.makefile("rb", 0), process.stdin), (process.stdout, line.makefile("wb", 0)))
+    for source, target in ends:
+        threading.Thread(target=_relay, args=(source, target), daemon=True).start()
+    return process
+
+
+def _relay(source: IO[bytes], target: IO[bytes]) -> None:
+    with source, target, suppress(OSError):
+        shutil.copyfileobj(source, target)
 
 
 def _send_at_once(connection: socket.socket) -> None:

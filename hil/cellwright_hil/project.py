@@ -14,7 +14,7 @@ from cellwright_codegen.backends import Backend
 from cellwright_codegen.library import DEFAULT_NAME, generate_library
 from cellwright_hil.boards import FIRMWARE, Board, usable_boards
 from cellwright_hil.tflm import find_builds
-from cellwright_hil.tools import find_tool, run_tool
+from cellwright_hil.tools import find_tool, run_tool, zig_compiler
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 
@@ -64,29 +64,44 @@ def build(files: Mapping[str, str], board: Board) -> Path:
             f"{board.name} builds with PlatformIO's own toolchain. Run `pio run -e {board.name} -t upload` in the "
             "folder that `generate` writes, and then replay with --no-flash."
         )
-    compiler = run_tool([board.compiler, "--version"], f"asking {board.compiler} for its version")
+    zig = zig_compiler() if board.cpu == "host" else None
+    compiler = run_tool([*(zig or [board.compiler]), "--version"], f"asking {board.compiler} for its version")
     key = hashlib.sha256(json.dumps([dict(files), board.name, compiler], sort_keys=True).encode()).hexdigest()[:16]
     folder = cache_folder() / "builds" / key
     image, finished = folder / ".pio" / "build" / board.environment / board.image, folder / "finished"
+    image = image.with_suffix(".exe") if zig and os.name == "nt" else image
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
         if not (finished.exists() and image.exists()):
             for name, text in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_text(text, encoding="utf-8")
-            _platformio(folder, board, "building the firmware")
+            if zig:
+                _compile_for_host(zig, files, board, folder, image)
+            else:
+                _platformio(folder, board, "building the firmware")
             finished.touch()
     return image
 
 
-def upload(files: Mapping[str, str], board: Board, port: str) -> None:
+def _compile_for_host(
+    compiler: Sequence[str], files: Mapping[str, str], board: Board, folder: Path, image: Path
+) -> None:
+    parts = ("src/", "firmware/app/", f"firmware/boards/{board.name}/")
+    sources = [name for name in files if name.startswith(parts) and name.endswith(".c")]
+    image.parent.mkdir(parents=True, exist_ok=True)
+    command = [*compiler, "-std=c99", "-O2", "-Isrc", "-Ifirmware/app", *sources, "-o", str(image)]
+    run_tool(command, "building the firmware", folder, log=folder / "build.log")
+
+
+def upload(files: Mapping[str, str], board: Board, port: str) -> Path:
     if board.compiler and not board.uploads:
         raise InputError(f"board {board.name} cannot be flashed. Name the board that is on the port.")
     if board.uploader:
         find_tool(board.uploader)
-    _platformio(
-        build(files, board).parents[3], board, "flashing the board", "--target", "upload", "--upload-port", port
-    )
+    image = build(files, board)
+    _platformio(image.parents[3], board, "flashing the board", "--target", "upload", "--upload-port", port)
+    return image
 
 
 def _platformio(folder: Path, board: Board, job: str, *options: str) -> None:

@@ -1,6 +1,8 @@
 """Finds and runs outside programs."""
 
 import ctypes
+import importlib.util
+import os
 import re
 import shutil
 import signal
@@ -13,7 +15,7 @@ from cellwright_models.errors import InputError
 
 PR_SET_PDEATHSIG = 1
 DEBIAN_PACKAGES = {
-    "gcc": "gcc",
+    "gcc": "gcc, or anywhere: pip install ziglang",
     "arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi",
     "riscv64-unknown-elf-gcc": "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
     "qemu-system-arm": "qemu-system-arm",
@@ -41,6 +43,12 @@ def find_tool(program: str, oldest_version: str | None = None) -> str:
         if found < wanted:
             raise InputError(f"{program} is older than version {oldest_version}. Upgrade it.")
     return path
+
+
+def zig_compiler() -> list[str] | None:
+    """The ziglang wheel's C compiler, if it is installed and this computer has no GCC to build for itself with."""
+    is_needed = os.name == "nt" or not shutil.which("gcc")
+    return [sys.executable, "-m", "ziglang", "cc"] if is_needed and importlib.util.find_spec("ziglang") else None
 
 
 def run_tool(

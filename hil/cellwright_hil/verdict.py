@@ -56,9 +56,12 @@ class Verdict:
     retries: int
     estimates: Estimates = field(repr=False, compare=False)
     """The board's outputs, in counts."""
+    reference: Estimates = field(repr=False, compare=False)
+    firmware_sha256: str | None
+    """Of the image that was run or flashed."""
 
     def to_dict(self) -> dict[str, Any]:
-        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "estimates"}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         return {
             key: asdict(value) if isinstance(value, Accuracy | Difference) else value for key, value in values.items()
         }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 DEFAULT_RECIPE = "soc"
 
 if TYPE_CHECKING:
+    from cellwright.arguments import load_gauge as load_gauge
     from cellwright.compiling import compile_network as compile_network
     from cellwright.configuring import configure as configure
     from cellwright.converting import convert as convert
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from cellwright.tuning import tune as tune
     from cellwright_models.errors import CheckError as CheckError
     from cellwright_models.errors import InputError as InputError
-    from cellwright_models.gauge_folder import load_gauge as load_gauge
     from cellwright_models.log_options import LogOptions as LogOptions
 
 _HOMES = {
@@ -49,7 +49,7 @@ _HOMES = {
     "export": "cellwright.exporting",
     "generate": "cellwright.generating",
     "inspect": "cellwright.inspecting",
-    "load_gauge": "cellwright_models.gauge_folder",
+    "load_gauge": "cellwright.arguments",
     "monitor": "cellwright.monitoring",
     "profile": "cellwright.profiling",
     "read_log": "cellwright.readers",

@@ -7,12 +7,14 @@ from cellwright.console import Progress as Progress
 from cellwright.readers import NO_OPTIONS, each_log, read_log
 from cellwright.shelf import Shelf
 from cellwright_models.gauge import Gauge
-from cellwright_models.gauge_folder import load_gauge
+from cellwright_models.gauge_folder import MANIFEST
+from cellwright_models.gauge_folder import load_gauge as load_folder
 from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 
 GaugeSource = Gauge | str | Path
 LogSource = Log | str | Path
+READY_MADE = Path(__file__).parent / "bundled" / "gauges"
 
 
 def silent(_: str) -> None:
@@ -25,6 +27,17 @@ def under(progress: Progress, heading: str) -> Progress:
 
 def as_gauge(source: GaugeSource) -> Gauge:
     return source if isinstance(source, Gauge) else load_gauge(source)
+
+
+def load_gauge(folder: str | Path) -> Gauge:
+    """From the folder that `train` wrote, or by the name of a ready-made one."""
+    return load_folder(gauge_folder(folder))
+
+
+def gauge_folder(source: str | Path) -> Path:
+    """A ready-made gauge goes by its name, unless a gauge of that name is at hand."""
+    names = {each.name for each in READY_MADE.iterdir()}
+    return READY_MADE / source if str(source) in names and not Path(source, MANIFEST).exists() else Path(source)
 
 
 def as_log(source: LogSource, options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS) -> Log:

@@ -19,6 +19,7 @@ from cellwright.cli_options import (
     Json,
     Log,
     Optimize,
+    Page,
     Recipe,
     Subject,
     Tflm,
@@ -47,10 +48,16 @@ def demo(
     options: "LogOptions",
     log: Annotated[str | None, typer.Argument(metavar="[LOG]", help="Default: a bundled, simulated cell.")] = None,
     board: Board = "stm32f405",
+    report: Page = None,
     json: Json = False,
 ) -> None:
     """Train, build, replay and profile, in one go."""
-    perform(json, lambda progress: reports.demo(cellwright.demo(log, board=board, options=options, progress=progress)))
+    perform(
+        json,
+        lambda progress: reports.demo(
+            cellwright.demo(log, board=board, report=report, options=options, progress=progress), report
+        ),
+    )
 
 
 @app.command(epilog="Example: cellwright download nasa")
@@ -115,6 +122,7 @@ def train(
     topology: Annotated[list[str] | None, typer.Option(metavar="[NAME=]13s4p", help="For the logs of a pack.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: the recipe's.")] = None,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for the fleet recipe.")] = None,
+    report: Page = None,
     json: Json = False,
 ) -> None:
     """Fit and quantize a gauge, and score it on held-out data."""
@@ -129,6 +137,7 @@ def train(
             topologies=topology or (),
             seed=seed,
             dask=dask,
+            report=report,
             options=options,
             progress=progress,
         )
@@ -202,12 +211,15 @@ def evaluate(
     gauge: Gauge,
     logs: Annotated[list[str], typer.Argument(metavar="LOG...", help="Logs that the gauge was not trained on.")],
     offset_ma: Annotated[float, typer.Option(help="The current sensor's offset to score under.")] = 50,
+    report: Page = None,
     json: Json = False,
 ) -> None:
-    """Score the compiled C beside simpler gauges: SOC under faults, capacity, life and spread."""
+    """Score the compiled C beside simpler gauges."""
 
     def job(progress: Progress) -> Report:
-        result = cellwright.evaluate(gauge, logs, offset_ma=offset_ma, options=options, progress=progress)
+        result = cellwright.evaluate(
+            gauge, logs, offset_ma=offset_ma, report=report, options=options, progress=progress
+        )
         return reports.evaluation(result)
 
     perform(json, job)
@@ -253,6 +265,7 @@ def replay(
     resets: Annotated[int, typer.Option(help="Save, restart and restore the gauge this many times.")] = 0,
     pace: Annotated[float | None, typer.Option(help="Send samples at this many times real time.")] = None,
     junit: Annotated[Path | None, typer.Option(help="A JUnit XML file for the verdict.")] = None,
+    report: Page = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV file for the board's estimates.")] = None,
     json: Json = False,
 ) -> None:
@@ -278,6 +291,7 @@ def replay(
             resets=resets,
             pace=pace,
             junit=junit,
+            report=report,
             options=options,
             progress=progress,
         )
@@ -366,13 +380,14 @@ def reproduce(
     paper: Annotated[str, typer.Argument(metavar="PAPER", help="ffbpn, event-capacity, spread, stacking or qgan.")],
     log: Annotated[str | None, typer.Argument(metavar="[LOG]", help="For spread or stacking: your own data.")] = None,
     board: Annotated[str | None, typer.Option(help="Take the integer results from this board.")] = None,
+    report: Page = None,
     json: Json = False,
 ) -> None:
     """Print a paper's figures beside ours."""
     perform(
         json,
         lambda progress: reports.reproduction(
-            cellwright.reproduce(paper, log, board=board, options=options, progress=progress)
+            cellwright.reproduce(paper, log, board=board, report=report, options=options, progress=progress)
         ),
     )
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 LOG_HELP = "A file, folder or archive. Add :NAME to pick one sheet or cell in it."
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Gauge = Annotated[Path, typer.Argument(metavar="GAUGE", help="The folder that `train` wrote.")]
+Gauge = Annotated[Path, typer.Argument(metavar="GAUGE", help="The folder that `train` wrote, or nasa or panasonic.")]
 Log = Annotated[str, typer.Argument(metavar="LOG", help=LOG_HELP)]
 Subject = Annotated[Path, typer.Argument(metavar="GAUGE_OR_NET", help="A gauge's folder or a model's file.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
@@ -29,6 +29,7 @@ Cpu = Annotated[str, typer.Option(help="cortex-m0, cortex-m3, cortex-m4, rv32imc
 Optimize = Annotated[Literal["speed", "balanced", "size"], typer.Option(help="What a network's code should favour.")]
 Backend = Annotated[Literal["native", "tflm"], typer.Option(help="Run networks as compiled C, or on TFLite Micro.")]
 Tflm = Annotated[Path | None, typer.Option(help="Your TFLite Micro tree with its library built, for --backend tflm.")]
+Page = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with plots, for a review.")]
 Force = Annotated[bool, typer.Option("--force", help="Overwrite files that were edited or made by others.")]
 
 

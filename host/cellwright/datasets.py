@@ -13,7 +13,6 @@ from cellwright.readers.containers import Walk
 from cellwright_models.errors import InputError
 
 SIMULATED_LOG = Path(__file__).parent / "bundled" / "simulated-cell.bdf.csv.gz"
-READY_MADE = SIMULATED_LOG.with_name("gauges")
 
 NASA_URL = "https://phm-datasets.s3.amazonaws.com/NASA/5.+Battery+Data+Set.zip"
 NASA_SHA256 = "82302a7db4fc1b34e0b6676326610438d43b816bdf11a69d1d012a464ef2f92e"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cellwright_hil.boards import all_boards
 from cellwright_hil.emulation.cores import CORES
-from cellwright_hil.tools import find_tool
+from cellwright_hil.tools import find_tool, zig_compiler
 from cellwright_models.errors import InputError
 from cellwright_models.network import oracle
 
@@ -24,7 +24,9 @@ def doctor() -> list[Finding]:
         if board.compiler is None:
             continue
         emulator = {board.emulator: board.emulator_version} if board.emulator else {}
-        if board.start:
+        if board.cpu == "host" and zig_compiler():
+            findings.append(Finding(f"replay on {board.name}, {board.runs_on}, built by ziglang", True))
+        elif board.start:
             findings.append(_check(f"replay on {board.name}, {board.runs_on}", {board.compiler: None, **emulator}))
         if board.uploads:
             findings.append(

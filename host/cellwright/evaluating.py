@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cellwright.arguments import GaugeSource, LogSource, Progress, as_gauge, as_logs, silent
 from cellwright.capacity_scores import score_life, score_one_window, score_whole_log
+from cellwright.pages import page_at
 from cellwright.readers import NO_OPTIONS
 from cellwright.spread_scores import score_pack
 from cellwright.voltage_scores import score_cold_boots, score_limits
@@ -53,6 +55,7 @@ def evaluate(
     logs: LogSource | Sequence[LogSource],
     *,
     offset_ma: float = 50,
+    report: str | Path | None = None,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> Evaluation:
@@ -60,13 +63,20 @@ def evaluate(
     gauge = as_gauge(gauge)
     if not {"soc", "capacity", "spread", "fleet", "qgan"} & gauge.models.keys():
         raise InputError("evaluate has no protocol for this recipe. Score the gauge with `cellwright replay`.")
-    if "pack" in gauge.models:
+    if "pack" in gauge.models and "spread" not in gauge.models:
         raise InputError("evaluate scores the gauge of one cell. Give the one that this was configured from.")
     if not 0 <= offset_ma < np.inf:
         raise InputError("--offset-ma must be 0 or more.")
+    with page_at(report) as write_page:
+        result = _evaluate(gauge, loaded := as_logs(logs, options, gauge.recipe.log), offset_ma, progress)
+        write_page("evaluation", result, gauge, loaded)
+    return result
+
+
+def _evaluate(gauge: Gauge, logs: Sequence[Log], offset_ma: float, progress: Progress) -> Evaluation:
     runs, notes, trained_on = [], [], {each["sha256"] for each in gauge.data}
     packs, vehicles, of_cells = [], {}, bool({"soc", "capacity", "qgan"} & gauge.models.keys())
-    for log in as_logs(logs, options, gauge.recipe.log):
+    for log in logs:
         notes += [f"{log.name}: {remark}" for remark in gauge.remarks(log)]
         if log.digest() in trained_on:
             notes.append(f"{log.name}: the gauge was trained on it, so its score flatters")
@@ -74,6 +84,8 @@ def evaluate(
             packs.append(score_pack(gauge, log, progress))
         if "fleet" in gauge.models:
             vehicles[log.name] = _score_vehicle(gauge, log, progress)
+        elif "pack" in gauge.models:
+            notes.append(f"{log.name}: a pack's gauge is scored on its spread here, and on its SOC by a replay")
         elif np.isfinite(soc := gauge.true_soc(log)).any():
             runs.append(Run(log, soc))
         elif of_cells:

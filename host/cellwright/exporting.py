@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cellwright.arguments import GaugeSource, as_gauge
+from cellwright.arguments import GaugeSource, as_gauge, gauge_folder
 from cellwright.importers import missing_extra
 from cellwright.output_files import write_generated
 from cellwright_models.errors import InputError
@@ -18,7 +18,7 @@ def export(subject: GaugeSource, output: str | Path, *, force: bool = False) -> 
     except ImportError as error:
         raise missing_extra("export", error, "onnx") from None
 
-    if isinstance(subject, Gauge) or Path(subject).is_dir():
+    if isinstance(subject, Gauge) or gauge_folder(subject).is_dir():
         files = {
             f"{name}.onnx": to_onnx(graph, {"parameters": model.parameters.model_dump_json()})
             for model in as_gauge(subject).models.values()

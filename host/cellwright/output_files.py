@@ -17,15 +17,32 @@ LEDGER = ".cellwright.json"
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A place to write to, which becomes `path` if the block succeeds. A path that cannot be written fails at once."""
+    """A place to write to, which becomes `path` if the block writes it. A path that cannot be written fails at once."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: this is not a regular file. Name a file to write.")
     path = path.resolve()
     nearest = next(folder for folder in path.parents if folder.exists())
     with tempfile.TemporaryDirectory(dir=nearest, prefix=".cellwright-") as staging:
-        yield Path(staging, path.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Path(staging, path.name).replace(path)
+        yield (staged := Path(staging, path.name))
+        if staged.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged.replace(path)
+
+
+@contextmanager
+def replacing_own(output: str | Path | None, sign: bytes, kind: str) -> Iterator[Path | None]:
+    """An earlier result, whose first line has the sign, is replaced. Any other file, such as a log, is not."""
+    if output is None:
+        yield None
+        return
+    path = Path(output)
+    if path.is_file():
+        with path.open("rb") as file:
+            header = file.readline(2**14)
+        if header and sign not in header:
+            raise InputError(f"{path}: it holds something other than {kind}, which would be lost. Name another file.")
+    with replacing(path) as staged:
+        yield staged
 
 
 def write_generated(folder: Path, job: str, files: Mapping[str, str | bytes], force: bool = False) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cellwright.arguments import GaugeSource, LogSource, as_gauge, as_log
+from cellwright.arguments import GaugeSource, LogSource, as_gauge, as_log, gauge_folder
 from cellwright.datasets import SIMULATED_LOG
 from cellwright.importers import is_boosted, load_xgboost
 from cellwright.papers.station import simulate_station
@@ -27,7 +27,7 @@ def profile(
     optimize: Goal = "speed",
 ) -> Profile:
     """The cost of one inference of a .tflite or XGBoost file, or of one update of a gauge that is fed `log`."""
-    if isinstance(subject, Gauge) or Path(subject).is_dir():
+    if isinstance(subject, Gauge) or gauge_folder(subject).is_dir():
         if optimize != "speed":
             raise InputError("--optimize is for a network. A gauge's estimators choose for themselves.")
         gauge = as_gauge(subject)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from cellwright.evaluating import Evaluation
     from cellwright.inspecting import Inspection
     from cellwright.monitoring import Watched
-    from cellwright.papers.tables import Reproduction
+    from cellwright.papers.tables import Reproduction, ResultTable
     from cellwright.running import Run
     from cellwright.tuning import Tuned
     from cellwright_hil.profile import Profile
@@ -213,31 +213,35 @@ def profile(result: Profile) -> Report:
     return Report(result, [f"One call on {result.cpu}, built with -O2 and counted in an emulator:", *table(rows)])
 
 
-def demo(result: Demo) -> Report:
+def demo(result: Demo, page: Path | None) -> Report:
     parts = {
         "training": training(result.gauge, None),
         "replay": replay(result.verdict),
         "profile": profile(result.profile),
     }
-    lines = ["This cell is simulated, with PyBaMM. Its errors say nothing of a real cell's.", ""] * result.simulated
+    lines = [*result.remarks, ""]
     for part in parts.values():
         lines += [*part.lines, ""]
-    lines.append("The replay includes the rows that were trained on; the test column above is the fair score.")
     if result.simulated:
         lines += ["To repeat this on a cell that NASA measured:", f"  {result.nasa_command}"]
+    lines += [f"Open {page} for the plots."] * bool(page)
     data = {"passed": result.verdict.passed, "simulated": result.simulated, "nasa_command": result.nasa_command}
     return Report(data | {name: part.data for name, part in parts.items()}, lines, result.verdict.passed)
+
+
+def result_rows(each: ResultTable) -> list[list[str]]:
+    columns = list(dict.fromkeys(column for row in each.rows.values() for column in row))
+    rows = [
+        [name, *(f"{row[column]:.{each.decimals.get(column, 5)}f}" if column in row else "" for column in columns)]
+        for name, row in each.rows.items()
+    ]
+    return [["", *columns], *rows]
 
 
 def reproduction(result: Reproduction) -> Report:
     lines = [result.paper]
     for each in result.tables.values():
-        columns = list(dict.fromkeys(column for row in each.rows.values() for column in row))
-        rows = [
-            [name, *(f"{row[column]:.{each.decimals.get(column, 5)}f}" if column in row else "" for column in columns)]
-            for name, row in each.rows.items()
-        ]
-        lines += ["", each.title, *table([["", *columns], *rows], numeric=True)]
+        lines += ["", each.title, *table(result_rows(each), numeric=True)]
     return Report(result, [*lines, "", *result.notes])
 
 

@@ -1,15 +1,13 @@
 """`cellwright run` and `cellwright replay`: a log through the Python reference, or through a board."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from cellwright.arguments import GaugeSource, LogSource, Progress, as_gauge, as_log, as_path, silent
-from cellwright.output_files import replacing
+from cellwright.output_files import replacing_own
+from cellwright.pages import page_at
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import CheckError, InputError
@@ -26,6 +24,7 @@ if TYPE_CHECKING:
     from cellwright_hil.verdict import Verdict
 
 TIME = "Test Time / s"
+ESTIMATES = (b"Clock Flags / 1", "estimates")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def run(
 ) -> Run:
     """The Python reference's estimates, also written to `output`: a CSV file, or if it ends in .cwe, an event log."""
     as_events = output is not None and Path(output).suffix.lower() == ".cwe"
-    with _staged(output) as staged:
+    with replacing_own(output, *ESTIMATES) as staged:
         gauge = as_gauge(gauge)
         if as_events and "sampler" not in gauge.models:
             raise InputError("an event log needs a gauge that raises events. Add [estimators.sampler] to its recipe.")
@@ -79,19 +78,24 @@ def replay(
     resets: int = 0,
     pace: float | None = None,
     junit: str | Path | None = None,
+    report: str | Path | None = None,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> "Verdict":
     """Stream the log through the firmware and compare. The board's estimates go to the CSV file `output`."""
     from cellwright_hil.bench import Bench
+    from cellwright_hil.boards import find_board
     from cellwright_hil.junit import junit_xml
 
     bench = Bench(board, port, flash, as_path(firmware), backend, as_path(tflm), progress)
     name = log.name if isinstance(log, Log) else Path(str(log)).name
     outcome: Verdict | Exception
-    with _staged(junit, b'<testsuite tests="1"', "a replay's report") as report:
+    with (
+        replacing_own(junit, b'<testsuite tests="1"', "a replay's report") as junit_file,
+        page_at(report) as write_page,
+    ):
         try:
-            with _staged(output) as staged:
+            with replacing_own(output, *ESTIMATES) as staged:
                 gauge = as_gauge(gauge)
                 log = as_log(log, options, gauge.recipe.log)
                 if not (firmware or state or (port and not flash)):
@@ -101,10 +105,11 @@ def replay(
                 )
                 if staged:
                     _write_csv(_columns(gauge, log, outcome.estimates), staged)
+                write_page("replay", outcome, gauge, log, find_board(board).cpu)
         except (CheckError, InputError) as error:
             outcome = error
-        if report:
-            report.write_bytes(junit_xml(name, board, outcome))
+        if junit_file:
+            junit_file.write_bytes(junit_xml(name, board, outcome))
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
@@ -118,33 +123,8 @@ def _with_room(gauge: Gauge, log: Log) -> tuple[Gauge, Log]:
     return roomy, replace(log, repairs=(*log.repairs, note))
 
 
-@contextmanager
-def _staged(
-    output: str | Path | None, sign: bytes = b"Clock Flags / 1", kind: str = "estimates"
-) -> Iterator[Path | None]:
-    """An earlier result, whose first line has the sign, is replaced. Any other file, such as the log itself, is not."""
-    if output is None:
-        yield None
-        return
-    path = Path(output)
-    if path.is_file():
-        with path.open("rb") as file:
-            header = file.readline(4096)
-        if header and sign not in header:
-            raise InputError(f"{path}: it holds something other than {kind}, which would be lost. Name another file.")
-    with replacing(path) as staged:
-        yield staged
-
-
 def _columns(gauge: Gauge, log: Log, estimates: Estimates) -> dict[str, Floats]:
-    """The last estimator's outputs come first, being what the gauge is for."""
-    columns = {TIME: log.time_s.round(6)}
-    for output in (output for estimator in reversed(gauge.layout.estimators) for output in estimator.outputs):
-        for column, counts in zip(output.columns, estimates[output.name].T, strict=True):
-            values = columns[column.label] = counts / column.counts_per_unit
-            if output.unknown is not None:
-                values[counts == output.unknown] = np.nan
-    return columns
+    return {TIME: log.time_s.round(6)} | gauge.columns(estimates)
 
 
 def _write_csv(columns: dict[str, Floats], path: Path) -> None:

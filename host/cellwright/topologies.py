@@ -31,6 +31,11 @@ def as_cells(logs: Sequence[Log], topologies: Sequence[str]) -> list[Log]:
     return [_as_cell(log, *chosen[i]) if i in chosen else log for i, log in enumerate(logs)]
 
 
+def packs_as_cells(logs: Sequence[Log], series: int, parallel: int) -> list[Log]:
+    """Those whose voltage is more than one cell's are of the recipe's pack."""
+    return [_as_cell(log, series, parallel) if np.fmax.reduce(log.voltage_v) > 1.2 * CELL_V[1] else log for log in logs]
+
+
 def _as_cell(log: Log, series: int, parallel: int) -> Log:
     cell = log.per_cell(series, parallel)
     known = np.isfinite(cell.voltage_v)

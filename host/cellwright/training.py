@@ -8,9 +8,10 @@ import numpy as np
 
 from cellwright import DEFAULT_RECIPE
 from cellwright.arguments import LogSource, Progress, as_logs, silent
+from cellwright.pages import page_at
 from cellwright.readers import NO_OPTIONS
 from cellwright.readers.ocv_tables import read_ocv_table
-from cellwright.topologies import as_cells
+from cellwright.topologies import as_cells, packs_as_cells
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.gauge import Gauge, fit_gauge
 from cellwright_models.gauge_folder import check_replaceable, save_gauge
@@ -30,12 +31,13 @@ def train(
     logs: LogSource | Sequence[LogSource] = (),
     output: str | Path | None = None,
     *,
-    recipe: str | Path = DEFAULT_RECIPE,
+    recipe: str | Path | Recipe = DEFAULT_RECIPE,
     capacity_ah: float | None = None,
     ocv: str | Path | Sequence[tuple[float, float]] | None = None,
     topologies: Sequence[str] = (),
     seed: int | None = None,
     dask: str | None = None,
+    report: str | Path | None = None,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> Gauge:
@@ -57,12 +59,17 @@ def train(
     if dask is not None and "fleet" not in settings.settings:
         raise InputError("--dask is for the fleet recipe.")
 
-    gauge = fit_gauge(settings, training_logs(logs, options, settings, topologies), progress, dask)
-    for model in gauge.models.values():
-        for name, network in model.networks.items():
-            _check_with_oracle(name, network)
-    if output is not None:
-        save_gauge(gauge, output)
+    if report is not None and output is not None and Path(output).resolve() in Path(report).resolve().parents:
+        raise InputError(f"{report}: a gauge's folder holds nothing else. Put the report beside it.")
+
+    with page_at(report) as write_page:
+        gauge = fit_gauge(settings, loaded := training_logs(logs, options, settings, topologies), progress, dask)
+        for model in gauge.models.values():
+            for name, network in model.networks.items():
+                _check_with_oracle(name, network)
+        if output is not None:
+            save_gauge(gauge, output)
+        write_page("training", gauge, loaded, output)
     return gauge
 
 
@@ -78,6 +85,8 @@ def training_logs(
     logs: LogSource | Sequence[LogSource], options: LogOptions, recipe: Recipe, topologies: Sequence[str] = ()
 ) -> Sequence[Log]:
     loaded, digests = as_logs(logs, options, recipe.log), set()
+    if not topologies and (pack := recipe.settings.get("pack")):
+        loaded = packs_as_cells(loaded, pack.model_dump()["series"], pack.model_dump()["parallel"])
     loaded = as_cells(loaded, topologies) if topologies else loaded
     for log in loaded:
         if (digest := log.digest()) in digests:

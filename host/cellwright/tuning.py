@@ -69,7 +69,7 @@ def tune(
     `vary` has a range for each setting, as in {"qgan.width": (8, 48)}. Each trial is kept beside `output` as it ends,
     and the same call goes on from there.
     """
-    given = with_cell(recipe if isinstance(recipe, Recipe) else load_recipe(recipe), capacity_ah)
+    given = with_cell(load_recipe(recipe), capacity_ah)
     if search not in SEARCHES or not 1 <= trials <= MOST_TRIALS or seed < 0:
         raise InputError(f"--search is one of {', '.join(SEARCHES)}; --trials 1 to {MOST_TRIALS:,}; --seed 0 or more.")
     name, ranges = _ranges(given, vary or {})

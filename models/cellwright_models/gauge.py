@@ -75,12 +75,27 @@ class Gauge:
         slow = f"samples are up to {period_s:.0f} s apart, and this gauge counts no charge over more than "
         return (*log.repairs, f"{slow}{self.longest_gap_ms / 1000:g} s (longest_gap_s)")
 
-    def true_soc(self, log: Log) -> Floats:
-        """As a fraction, from the first estimator that can say; NaN where it is unknown."""
-        soc = np.full(len(log), np.nan)
+    def columns(self, estimates: Estimates) -> dict[str, Floats]:
+        """By label and in its unit, with NaN for unknown. The last estimator's come first, being its purpose."""
+        columns = {}
+        outputs = (output for estimator in reversed(self.layout.estimators) for output in estimator.outputs)
+        for output in sorted((each for each in outputs if each.name in estimates), key=lambda each: each.is_bulky):
+            for column, counts in zip(output.columns, estimates[output.name].T, strict=True):
+                values = columns[column.label] = counts / column.counts_per_unit
+                if output.unknown is not None:
+                    values[counts == output.unknown] = np.nan
+        return columns
+
+    def as_cell(self, log: Log) -> Log:
+        """A pack's log as its cell estimators see it."""
         for estimator in self.layout.estimators:
             if estimator.as_cell:
                 log = estimator.as_cell(self.models[estimator.name], log)
+        return log
+
+    def true_soc(self, log: Log) -> Floats:
+        """As a fraction, from the first estimator that can say; NaN where it is unknown."""
+        soc, log = np.full(len(log), np.nan), self.as_cell(log)
         for estimator in self.layout.estimators:
             if estimator.truth and np.isnan(soc).all():
                 soc = estimator.truth(self.models[estimator.name], log, self.recipe.cell)

@@ -17,6 +17,7 @@ SHORTEST_GAP_S, LONGEST_PERIOD_S = 60.0, 1800.0
 PACE_FACTORS = np.array([3, 5, 5])
 UNKNOWN_GAP_S = 3600.0
 """Stands between two parts of a log where the real time between them is not known."""
+OF_CELLS = ("cell_voltages", "lowest_cell", "highest_cell", "spread")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,7 @@ class Log:
     def per_cell(self, series: int, parallel: int) -> "Log":
         """A pack's log as that of its mean cell."""
         extra = {"net_capacity": self.extra["net_capacity"] / parallel} if "net_capacity" in self.extra else {}
+        extra |= {name: self.extra[name] for name in OF_CELLS if name in self.extra}
         records = self.marked_records and tuple(
             replace(each, capacity_ah=each.capacity_ah and each.capacity_ah / parallel) for each in self.marked_records
         )

@@ -50,7 +50,9 @@ def parse_recipe(values: Any, place: str) -> Recipe:
     return Recipe(document.cell, document.log, document.seed, settings)
 
 
-def load_recipe(name_or_file: str | Path) -> Recipe:
+def load_recipe(name_or_file: str | Path | Recipe) -> Recipe:
+    if isinstance(name_or_file, Recipe):
+        return name_or_file
     path = BUILT_IN.get(str(name_or_file), Path(name_or_file))
     if not path.is_file():
         raise InputError(f"{name_or_file}: no such recipe. Give a TOML file, or one of {', '.join(BUILT_IN)}.")

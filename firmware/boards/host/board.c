@@ -4,11 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
+
 #ifdef CW_LIVE
 #error "The host has no live mode."
 #endif
 
 void cw_board_init(void) {
+#ifdef _WIN32
+    /* Or line ends would be translated. */
+    _setmode(_fileno(stdin), _O_BINARY);
+    _setmode(_fileno(stdout), _O_BINARY);
+#endif
 }
 
 int cw_board_read(void) {

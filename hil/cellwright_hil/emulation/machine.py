@@ -41,6 +41,8 @@ class Cost:
 class Machine:
     def __init__(self, cpu: str, files: Mapping[str, str], harness: str, flags: Sequence[str] = ("-O2",)) -> None:
         self._core = core = find_core(cpu)
+        self._blocks: list[tuple[int, int]] | None = None
+        self._block_cost = cache(self._cost_of)
         self._emulator: Any = unicorn.Uc(*core.architecture)
         if core.model is not None:
             self._emulator.ctl_set_cpu_model(core.model)
@@ -73,19 +75,20 @@ class Machine:
 
     def measure(self, function: str) -> Cost:
         """Call `function` once. Blocks are counted, as unicorn's hook on instructions misses those that IT skips."""
-        blocks: list[tuple[int, int]] = []
-        self._call_with_hook(function, unicorn.UC_HOOK_BLOCK, lambda _, start, size, __: blocks.append((start, size)))
-
-        @cache
-        def block_cost(start: int, size: int) -> tuple[int, int]:
-            inside = [self._instructions[at] for at in range(start, start + size) if at in self._instructions]
-            pairs = itertools.pairwise([Instruction("", ""), *inside])
-            timing = self._core.timing
-            return len(inside), sum(timing(each, previous) for previous, each in pairs) if timing else 0
-
-        instructions, cycles = (sum(part) for part in zip(*itertools.starmap(block_cost, blocks), strict=True))
+        if self._blocks is None:
+            self._blocks = seen = list[tuple[int, int]]()
+            self._hook(unicorn.UC_HOOK_BLOCK, lambda _, start, size, __: seen.append((start, size)))
+        blocks = self._blocks
+        blocks.clear()
+        self.call(function)
+        instructions, cycles = (sum(part) for part in zip(*itertools.starmap(self._block_cost, blocks), strict=True))
         jumps = 1 + sum(start + size != following for (start, size), (following, _) in itertools.pairwise(blocks))
         return Cost(instructions, cycles + jumps * self._core.taken_branch_cycles if self._core.timing else None)
+
+    def _cost_of(self, start: int, size: int) -> tuple[int, int]:
+        inside = [self._instructions[at] for at in range(start, start + size) if at in self._instructions]
+        pairs, timing = itertools.pairwise([Instruction("", ""), *inside]), self._core.timing
+        return len(inside), sum(timing(each, previous) for previous, each in pairs) if timing else 0
 
     def stack_bytes(self, function: str) -> int:
         """Call `function` once, and return how far the stack pointer moved below the harness."""
@@ -97,16 +100,17 @@ class Machine:
             if not seen or pointer < seen[-1]:
                 seen.append(pointer)
 
-        self._call_with_hook(function, unicorn.UC_HOOK_CODE, watch)
-        return seen[0] - seen[-1]
-
-    def _call_with_hook(self, function: str, kind: int, callback: Any) -> None:
-        # Code that was translated before a hook was added, or while it was there, would not notice the change.
-        hook = self._emulator.hook_add(kind, callback, begin=CODE, end=CODE + self.flash_bytes)
-        self._emulator.ctl_flush_tb()
+        hook = self._hook(unicorn.UC_HOOK_CODE, watch)
         self.call(function)
         self._emulator.hook_del(hook)
         self._emulator.ctl_flush_tb()
+        return seen[0] - seen[-1]
+
+    def _hook(self, kind: int, callback: Any) -> Any:
+        # Code that was translated before a hook was added, or while it was there, would not notice the change.
+        hook = self._emulator.hook_add(kind, callback, begin=CODE, end=CODE + self.flash_bytes)
+        self._emulator.ctl_flush_tb()
+        return hook
 
     def _build(self, folder: Path, files: Mapping[str, str], flags: Sequence[str]) -> None:
         for name, text in {**files, "image.ld": _LINKER_SCRIPT}.items():

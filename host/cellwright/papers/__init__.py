@@ -1,8 +1,10 @@
 """`cellwright reproduce`: a paper's figures beside ours."""
 
 import importlib
+from pathlib import Path
 
 from cellwright.arguments import LogSource, Progress, as_log, silent
+from cellwright.pages import page_at
 from cellwright.papers.tables import Reproduction
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import InputError
@@ -17,6 +19,7 @@ def reproduce(
     log: LogSource | None = None,
     *,
     board: str | None = None,
+    report: str | Path | None = None,
     options: LogOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> Reproduction:
@@ -26,4 +29,7 @@ def reproduce(
     if log is not None and paper not in ON_ANY_LOG:
         raise InputError(f"{paper} is reproduced on its own data, and takes no log.")
     module = importlib.import_module(f"{__name__}.{paper.replace('-', '_')}")
-    return module.reproduce(board, progress, *([] if log is None else [as_log(log, options)]))
+    with page_at(report) as write_page:
+        result = module.reproduce(board, progress, *([] if log is None else [as_log(log, options)]))
+        write_page("reproduction", result)
+    return result

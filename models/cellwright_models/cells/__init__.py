@@ -1,5 +1,6 @@
 """A pack's cells: their spread now, the weak one, and the sensors that stay bad."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,13 +32,23 @@ class Parameters(Table):
     least_step_uA: int = Field(ge=1, le=READING_LIMIT)
 
 
+def of_packs(logs: Sequence[Log]) -> list[Log]:
+    """Logs of single cells may stand beside them, for a gauge's other estimators."""
+    packs = [
+        log
+        for log in logs
+        if {"cell_voltages", "spread"} & log.extra.keys() or {"lowest_cell", "highest_cell"} <= log.extra.keys()
+    ]
+    if not packs:
+        raise InputError(
+            f"{logs[0].name if logs else 'the recipe'}: it has no cell voltages, no lowest and highest cell, "
+            "and no spread. Name them, as in --column spread=NAME."
+        )
+    return packs
+
+
 def check(settings: Settings, training: Training) -> None:
-    for log in training.logs:
-        if not ({"cell_voltages", "spread"} & log.extra.keys() or {"lowest_cell", "highest_cell"} <= log.extra.keys()):
-            raise InputError(
-                f"{log.name}: it has no cell voltages, no lowest and highest cell, and no spread. "
-                "Name them, as in --column spread=NAME."
-            )
+    for log in of_packs(training.logs):
         if _cell_count(log) > (settings.cells or MOST_CELLS):
             raise InputError(f"{log.name}: it has {_cell_count(log)} cells, and the recipe says {settings.cells}.")
 
@@ -50,7 +61,9 @@ def _cell_count(log: Log) -> int:
 
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
     check(settings, training)
-    loads_a = np.abs(np.concatenate([log.current_a for log in training.logs]))
+    # Beside a pack's settings the logs are of its mean cell, and the gauge is fed the whole pack's current.
+    parallel = pack.parameters.settings.parallel if (pack := training.earlier.get("pack")) else 1
+    loads_a = parallel * np.abs(np.concatenate([log.current_a for log in of_packs(training.logs)]))
     loads_a = loads_a[loads_a > 0]
     step_uA = round(0.5e6 * np.quantile(loads_a, 0.9)) if len(loads_a) else READING_LIMIT
     room = settings.cells or max(2, *map(_cell_count, training.logs))

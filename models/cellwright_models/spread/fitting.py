@@ -42,7 +42,8 @@ def series_mV(hours: Hours) -> Floats:
 
 
 def hours_to_train_on(settings: Settings, training: Training) -> list[Hours]:
-    parts = [hours_of(log) for log in training.logs]
+    parallel = pack.parameters.settings.parallel if (pack := training.earlier.get("pack")) else 1
+    parts = [hours_of(replace(log, current_a=parallel * log.current_a)) for log in cells.of_packs(training.logs)]
     count = sum(int((each.spread >= 0).sum()) for each in parts)
     least = LEAST_FOR_A_NETWORK if settings.model in ("gru", "lstm") else LEAST_HOURS
     if count < least:
