@@ -11,9 +11,9 @@ import numpy as np
 
 import cellwright
 from cellwright import reports
-from cellwright.capacity_scores import score_life, score_one_window, score_whole_log
 from cellwright.console import table
 from cellwright.datasets import nasa_cell
+from cellwright.scoring.capacity import score_life, score_one_window, score_whole_log
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats
 from cellwright_models.capacity.cycles import Cycle, find_cycles

@@ -4,8 +4,6 @@ The logs are copies of the bundled simulated cell's cycles, with noise, so no pa
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +14,7 @@ from typing import Any
 import numpy as np
 
 import cellwright
+from benchmarks.timing import measure_command
 from cellwright.console import table
 from cellwright.datasets import SIMULATED_LOG
 from cellwright.papers.station import simulate_station
@@ -37,7 +36,7 @@ def write_logs(folder: Path, copies: int) -> None:
 
 
 def jobs(folder: Path) -> dict[str, Job]:
-    """The command's words, and the same job in Python. Commands that take no log come last."""
+    """The command's words, and the same job in Python. Those that take no log run once."""
     cell, pack, spread, out = (folder / name for name in ("cell.csv", "pack.csv", "spread", "out"))
     network = Path(cellwright.__file__).parent / "bundled" / "gauges" / "panasonic" / "soc.tflite"
     return {
@@ -75,15 +74,9 @@ def jobs(folder: Path) -> dict[str, Job]:
 
 def measure(words: str, function: Callable[[], Any]) -> str:
     """The command runs first, so the function finds its firmware built."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "cellwright", *words.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    between = time.perf_counter()
+    (seconds, megabytes), started = measure_command(*words.split()), time.perf_counter()
     function()
-    return f"{between - started:.1f}; {time.perf_counter() - between:.1f}; {usage.ru_maxrss / 1000:,.0f}"
+    return f"{seconds:.1f}; {time.perf_counter() - started:.1f}; {megabytes:,.0f}"
 
 
 def main() -> None:

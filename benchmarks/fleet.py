@@ -1,16 +1,13 @@
 """Time and peak memory of the fleet recipe on one vehicle-month and on ten, and its gauge's cost on a chip."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import cellwright
+from benchmarks.timing import measure_command
 from cellwright.console import table
 from cellwright.datasets import data_folder
 from cellwright.papers.spread import VEHICLES
@@ -25,29 +22,10 @@ def main() -> None:
             noise_a = np.random.default_rng(number).normal(0, 0.2 * bool(number), len(log))
             cellwright.convert(replace(log, current_a=log.current_a + noise_a), path)
         for count in (1, 10):
-            started = time.perf_counter()
-            command = [
-                sys.executable,
-                "-m",
-                "cellwright",
-                "train",
-                *paths[:count],
-                "--recipe",
-                "fleet",
-                "-o",
-                Path(folder, str(count)),
-            ]
-            process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
-            rows.append(
-                [
-                    str(count),
-                    f"{count * len(log):,}",
-                    f"{time.perf_counter() - started:.0f}",
-                    f"{usage.ru_maxrss / 1000:,.0f}",
-                ]
+            seconds, megabytes = measure_command(
+                "train", *paths[:count], "--recipe", "fleet", "-o", Path(folder, str(count))
             )
+            rows.append([str(count), f"{count * len(log):,}", f"{seconds:.0f}", f"{megabytes:,.0f}"])
         print(*table(rows, numeric=True), sep="\n")
         for cpu in ("cortex-m4", "cortex-m0"):
             print(cellwright.profile(Path(folder, "1"), cpu, log=log))

@@ -1,10 +1,8 @@
-"""The main job on NASA's cells: accuracy on the chip, agreement between boards, link load, and time."""
+"""The main job on NASA's cells: accuracy on the chip, agreement between boards, and link load."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -16,28 +14,6 @@ from cellwright.datasets import nasa_cell
 
 CELLS = ("B0005", "B0006", "B0007", "B0018")
 CHIP = "stm32f405"
-
-
-def command_seconds(*arguments: str | Path) -> float:
-    command = [sys.executable, "-m", "cellwright", *map(str, arguments)]
-    started = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
-def print_commands(folder: Path) -> None:
-    gauge, first, second = folder / "gauge", nasa_cell(CELLS[0]), nasa_cell(CELLS[1])
-    jobs: dict[str, list[str | Path]] = {
-        "--help": ["--help"],
-        "demo": ["demo"],
-        f"train {CELLS[0]}": ["train", first, "--recipe", "ffbpn", "-o", gauge],
-        f"run {CELLS[1]}": ["run", gauge, second, "-o", folder / "out.csv"],
-        "generate": ["generate", gauge, "-o", folder / "library"],
-        f"replay {CELLS[1]} on host": ["replay", gauge, second],
-        "profile": ["profile", gauge, "--cpu", "cortex-m4"],
-    }
-    rows = [[name, f"{command_seconds(*arguments):.2f}"] for name, arguments in jobs.items()]
-    print(*table([["command", "seconds"], *rows], numeric=True), "", sep="\n", flush=True)
 
 
 def print_replays(gauge: Path) -> None:
@@ -80,7 +56,7 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as folder:
         try:
-            print_commands(Path(folder))
+            cellwright.train(nasa_cell(CELLS[0]), Path(folder, "gauge"), recipe="ffbpn")
         except cellwright.InputError as error:
             sys.exit(str(error))
         print_updates(Path(folder, "gauge"))

@@ -13,7 +13,7 @@ from cellwright.console import table
 from cellwright.datasets import data_folder
 from cellwright.papers.spread import VEHICLES
 from cellwright.papers.station import Fault, simulate_station
-from cellwright.spread_scores import alarms
+from cellwright.scoring.spread import alarms
 from cellwright_codegen.network import compile_graph
 from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import profile_network

@@ -18,9 +18,13 @@ static int32_t reading_of(int32_t pin_uV, const cw_channel *channel) {
 __attribute__((weak)) void cw_live_measure(cw_sample *sample) {
     int32_t pins_uV[CW_BOARD_PINS];
     cw_board_read_pins(pins_uV, cw_live_calibration.window_uV);
+#ifdef CW_TAKES_VOLTAGE_UV
     sample->voltage_uV = reading_of(pins_uV[0], &cw_live_calibration.voltage);
+#endif
     sample->current_uA = reading_of(pins_uV[1], &cw_live_calibration.current);
+#ifdef CW_TAKES_TEMPERATURE_MDEGC
     sample->temperature_mdegC = reading_of(pins_uV[2], &cw_live_calibration.temperature);
+#endif
 }
 
 void cw_live_start(void) {
@@ -34,9 +38,17 @@ void cw_live_start(void) {
 void cw_live_step(cw_bench *bench, bool by_level) {
     cw_sample sample = {
         .time_ms = cw_board_time_ms(),
+#ifdef CW_TAKES_VOLTAGE_UV
         .voltage_uV = CW_MISSING,
+#endif
         .current_uA = CW_MISSING,
+#ifdef CW_TAKES_TEMPERATURE_MDEGC
         .temperature_mdegC = CW_MISSING,
+#endif
+#ifdef CW_HAS_FLEET
+        .speed_m_per_h = CW_MISSING,
+        .odometer_m = CW_MISSING,
+#endif
     };
     cw_live_measure(&sample);
     cw_gauge_update(&gauge, &sample);

@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from cellwright_codegen.backends import Backend
 from cellwright_hil.boards import Board, find_board
 from cellwright_hil.device import Device
@@ -19,7 +17,7 @@ from cellwright_hil.link import Link
 from cellwright_hil.ports import find_port, open_port, start_board
 from cellwright_hil.project import build, project_files, upload
 from cellwright_hil.tools import find_tool
-from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Verdict, compare
+from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Gates, Verdict, compare
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import SOC
 from cellwright_models.gauge import Gauge
@@ -74,6 +72,15 @@ class Bench:
             raise InputError("the tflm back end builds against your TFLite Micro. Name its folder with --tflm.")
         return project_files(gauge, backend=self.backend, tflm=self.tflm, boards=[board], snapshots=snapshots)
 
+    def _check_run(self, log: Log, state: bool, faults: Sequence[str], resets: int, pace: float | None) -> None:
+        is_real = self.port or not find_board(self.board).start
+        if state and (self.firmware or (is_real and not self.flash)):
+            raise InputError("--state builds the dump's state into the firmware. Use an emulator, or flash the board.")
+        if state and (faults or resets or pace):
+            raise InputError("--state repeats a dump as it is, so it takes no --fault, --resets or --pace.")
+        if not 0 <= resets < len(log) or not (pace is None or 0 < pace < math.inf):
+            raise InputError("--resets must be fewer than the log's rows, and --pace above 0.")
+
     def replay(
         self,
         gauge: Gauge,
@@ -89,21 +96,10 @@ class Bench:
         """`max_rmse` is in points of SOC. With `state`, the log is a dump, and the board must repeat what that kept."""
         samples, truth = recorded_samples(gauge, log) if state else gauge.samples(log), gauge.true_soc(log)
         snapshots = log.dump.snapshots if state else {}
-        samples, is_real = with_faults(samples, faults), self.port or not find_board(self.board).start
-        if state and (self.firmware or (is_real and not self.flash)):
-            raise InputError("--state builds the dump's state into the firmware. Use an emulator, or flash the board.")
-        if state and (faults or resets or pace):
-            raise InputError("--state repeats a dump as it is, so it takes no --fault, --resets or --pace.")
-        if not 0 <= resets < len(log) or not (pace is None or 0 < pace < math.inf):
-            raise InputError("--resets must be fewer than the log's rows, and --pace above 0.")
-        if any(gate is not None and not 0 <= gate < math.inf for gate in (max_rmse, min_compression)):
-            raise InputError("--max-rmse and --min-compression take a number of 0 or more.")
-        if max_rmse is not None and np.isnan(truth).all():
-            raise InputError(f"{log.name}: --max-rmse needs a gauge of SOC, and a log whose true SOC is known.")
-        if min_compression is not None and "sampler" not in gauge.models:
-            raise InputError(
-                "--min-compression needs a gauge that raises events. Add [estimators.sampler] to its recipe."
-            )
+        samples = with_faults(samples, faults)
+        self._check_run(log, state, faults, resets, pace)
+        gates = Gates(max_rmse, min_compression)
+        gates.check(gauge, log, truth)
 
         def show(share: float) -> None:
             self.progress(f"Streaming {log.name}: {share:.0%}")
@@ -132,12 +128,8 @@ class Bench:
         if events != reference_events:
             failures.insert(0, f"the board raised {events:,} events, and the reference {reference_events:,}")
         accuracy = score_soc(soc_fraction(estimates[SOC.name][:, 0]), truth) if SOC.name in estimates else None
-        if max_rmse is not None and (accuracy is None or accuracy.rmse > max_rmse):
-            found = f"{accuracy.rmse:.3f} points" if accuracy else "unknown, as the board gave no SOC"
-            failures.append(f"SOC RMSE is {found}; at most {max_rmse:g} is allowed")
         ratio = len(log) * len(CHANNELS) / events if events else 1.0
-        if min_compression is not None and ratio < min_compression:
-            failures.append(f"the compression ratio is {ratio:.2f}; at least {min_compression:g} is required")
+        failures += gates.failures(accuracy, ratio)
 
         return Verdict(
             passed=not failures,

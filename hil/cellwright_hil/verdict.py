@@ -1,11 +1,15 @@
 """Compares a board's outputs with the reference's and with the truth."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
+from cellwright_models.arrays import Floats
+from cellwright_models.errors import InputError
 from cellwright_models.estimator import Estimates
+from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
 from cellwright_models.registry import Layout
 from cellwright_models.truth import Accuracy
@@ -65,6 +69,32 @@ class Verdict:
         return {
             key: asdict(value) if isinstance(value, Accuracy | Difference) else value for key, value in values.items()
         }
+
+
+@dataclass(frozen=True)
+class Gates:
+    """What the user asks for besides agreement."""
+
+    max_rmse: float | None
+    min_compression: float | None
+
+    def check(self, gauge: Gauge, log: Log, truth: Floats) -> None:
+        """Refuses a gate that could not be judged."""
+        if any(gate is not None and not 0 <= gate < np.inf for gate in (self.max_rmse, self.min_compression)):
+            raise InputError("--max-rmse and --min-compression take a number of 0 or more.")
+        if self.max_rmse is not None and np.isnan(truth).all():
+            raise InputError(f"{log.name}: --max-rmse needs a gauge of SOC, and a log whose true SOC is known.")
+        if self.min_compression is not None and "sampler" not in gauge.models:
+            raise InputError(
+                "--min-compression needs a gauge that raises events. Add [estimators.sampler] to its recipe."
+            )
+
+    def failures(self, accuracy: Accuracy | None, ratio: float) -> Iterator[str]:
+        if self.max_rmse is not None and (accuracy is None or accuracy.rmse > self.max_rmse):
+            found = f"{accuracy.rmse:.3f} points" if accuracy else "unknown, as the board gave no SOC"
+            yield f"SOC RMSE is {found}; at most {self.max_rmse:g} is allowed"
+        if self.min_compression is not None and ratio < self.min_compression:
+            yield f"the compression ratio is {ratio:.2f}; at least {self.min_compression:g} is required"
 
 
 @dataclass(frozen=True)

@@ -8,25 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cellwright.arguments import GaugeSource, Progress, as_gauge, silent
 from cellwright.readers.quantities import QUANTITIES
+from cellwright.readers.samples import quantities_of
 from cellwright_hil.boards import find_board
 from cellwright_hil.link import Link
 from cellwright_hil.ports import find_port, open_port
 from cellwright_hil.watching import BY_LEVEL, SAVE_FAILED, SAVED, Reading, watch
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
-from cellwright_models.pack.inputs import BALANCING, COUNTED
-from cellwright_models.samples import READING_LIMIT
 
-LOGGED = {
-    "voltage_uV": ("voltage", 10**6),
-    "current_uA": ("current", 10**6),
-    "temperature_mdegC": ("temperature", 1000),
-    "lowest_cell_uV": ("lowest_cell", 10**6),
-    "highest_cell_uV": ("highest_cell", 10**6),
-    "spread_uV": ("spread", 10**6),
-}
 SHOWN = ("SOC / %", "SOC Bound / %", "Display SOC / %", "Capacity / Ah", "Usable Energy / Wh", "Spread / mV")
 
 
@@ -75,16 +68,11 @@ def _worded(label: str, value: float | None) -> str:
 
 
 def _row(reading: Reading) -> dict[str, float | None]:
-    inputs = reading.inputs
-    values: dict[str, float | None] = {"time": round(reading.time_s, 3)}
-    for name, (quantity, scale) in LOGGED.items():
-        if name in inputs:
-            absent = abs(inputs[name]) > READING_LIMIT or (quantity.endswith(("cell", "spread")) and inputs[name] <= 0)
-            values[quantity] = None if absent else inputs[name] / scale
-    if "flags" in inputs:
-        values["balancing"] = inputs["flags"] & BALANCING
-        values["monitor_count"] = inputs["count_uAh"] / 1e6 if inputs["flags"] & COUNTED else None
-    return {str(QUANTITIES[quantity].label): value for quantity, value in values.items()}
+    values = quantities_of({name: np.array(counts) for name, counts in reading.inputs.items()})
+    row = {"time": round(reading.time_s, 3)} | {
+        name: None if np.isnan(each) else float(each) for name, each in values.items()
+    }
+    return {str(QUANTITIES[quantity].label): value for quantity, value in row.items()}
 
 
 def _tally(watched: Watched, gauge: Gauge, reading: Reading) -> None:

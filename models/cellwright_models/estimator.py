@@ -136,7 +136,8 @@ class Estimator(Generic[Settings, Parameters]):
 
 FULL_CENTIPERCENT = 10_000
 SOC = Output("soc_centipercent", "int16_t", (Column("SOC / %", 100),), "0 to 10000, or -1 while unknown.", unknown=-1)
+SOC_FLAGS = Output("soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0.")
 CAPACITY = Output(
     "capacity_uAh", "int32_t", (Column("Capacity / Ah", 10**6),), "From full to empty, or -1 while unknown.", unknown=-1
 )
-"""Both are declared here because estimators compete to own them, and scoring looks for them."""
+"""These are declared here because estimators compete to own them, and scoring looks for them."""

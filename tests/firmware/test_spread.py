@@ -1,5 +1,6 @@
 """The C of the cells and the forecaster, against the reference. All packs are simulated."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 import cellwright
 from cellwright.papers.station import Fault, simulate_station
 from cellwright_hil.bench import Bench
+from cellwright_hil.boards import find_board
+from cellwright_hil.project import build, project_files
 from cellwright_models.estimator import join_estimates
 from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.samples import MISSING, Samples
@@ -106,3 +109,10 @@ def test_the_forecaster_fits_its_memory(station):
     found = cellwright.profile(train(station, model="gru", precision="int8"), "cortex-m4", log=station.until(100))
     assert found.flash_bytes <= 12 * 1024
     assert found.ram_bytes <= 1024 + 8 * 20
+
+
+def test_a_gauge_that_takes_no_voltage_builds_live_and_its_sketch_names_only_its_inputs():
+    need_board("stm32f405")
+    files = project_files(train(car()), live=True)
+    assert build(files, find_board("stm32f405")).stat().st_size > 0
+    assert re.findall(r"sample\.(\w+) =", files["examples/Gauge/Gauge.ino"]) == ["time_ms", "current_uA", "spread_uV"]

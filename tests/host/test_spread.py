@@ -8,8 +8,9 @@ import pytest
 import cellwright
 from cellwright import InputError, reports
 from cellwright.papers.spread import VEHICLES, filled
-from cellwright.spread_scores import alarms, hourly_log
+from cellwright.scoring.spread import alarms, hourly_log
 from cellwright_models.spread.fitting import hours_of
+from support.needs import need_oracle
 from support.spreads import car, daily, series, train
 
 VALUES = daily(200).round(2)
@@ -114,3 +115,13 @@ def test_on_real_cars_it_names_the_weak_cell_and_warns_and_leaves_the_healthy_ca
     assert weak["day"] < 14
     assert estimates["spread_warning"][np.searchsorted(log.time_s, 87 * 86_400)] == 1
     assert {each["kind"] for each in alarms(*found["car 4"][::2])} == {"bad_sensor"}
+
+
+@pytest.mark.parametrize(("model", "precision"), [("gru", "int8"), ("gru", "16x8"), ("lstm", "16x8")])
+def test_a_trained_network_agrees_with_tflite_micro_and_can_be_exported(model, precision, tmp_path):
+    need_oracle()
+    (recipe := tmp_path / "recipe.toml").write_text(
+        f'[estimators.spread]\nmodel = "{model}"\nprecision = "{precision}"\nsteps = 40\n'
+    )
+    gauge = cellwright.train(series(VALUES), recipe=recipe)
+    assert [each.name for each in cellwright.export(gauge, tmp_path / "onnx")] == ["forecaster.onnx"]

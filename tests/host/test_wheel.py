@@ -38,8 +38,10 @@ def installed(root, source, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     scripts = home / "environment" / "bin"
     subprocess.run([sys.executable, "-m", "venv", scripts.parent], check=True)
-    wanted = [f"cellwright @ git+{source.as_uri()}", "ziglang"]
-    subprocess.run([scripts / "pip", "install", "-q", "-c", root / "requirements.lock", *wanted], check=True)
+    wanted = [f"git+{source.as_uri()}", "ziglang"]
+    subprocess.run(
+        [scripts / "python", "-I", "-m", "pip", "install", "-q", "-c", root / "requirements.lock", *wanted], check=True
+    )
     shutil.copy(SIMULATED_LOG, home / "cell.csv.gz")
 
     def run(command, path=scripts):
@@ -89,14 +91,14 @@ def test_the_route_for_windows_needs_only_the_ziglang_wheel(installed):
     assert verdict["passed"]
 
 
-def test_the_host_firmware_compiles_for_windows(gauge, tmp_path):
+def test_the_host_firmware_builds_for_windows(gauge, tmp_path):
     cellwright.generate(gauge, tmp_path)
     sources = [
         each for folder in ("src", "firmware/app", "firmware/boards/host") for each in (tmp_path / folder).glob("*.c")
     ]
-    command = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu", "-std=c99", "-Werror", "-c"]
-    subprocess.run([*command, "-Isrc", "-Ifirmware/app", *sources], cwd=tmp_path, check=True)
-    assert b"_setmode" in b"".join(each.read_bytes() for each in tmp_path.glob("*.o*"))
+    command = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu", "-std=c99", "-O2", "-Werror"]
+    subprocess.run([*command, "-Isrc", "-Ifirmware/app", *sources, "-o", "host.exe"], cwd=tmp_path, check=True)
+    assert b"_setmode" in (tmp_path / "host.exe").read_bytes()
 
 
 def test_a_replay_works_where_a_socket_cannot_be_a_programs_input(gauge, simulated_log, monkeypatch):

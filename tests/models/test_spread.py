@@ -165,3 +165,8 @@ def test_hours_of_use_do_not_show_as_a_correlation():
     values = lfilter([1], [1, -0.9], noise(20_000))
     found = diagnose(np.where(np.arange(20_000) % 24 < 14, values, np.nan))
     np.testing.assert_allclose(found.acf[:10], 0.9 ** np.arange(10), atol=0.06)
+
+
+def test_many_logs_of_a_few_hours_each_train_a_gauge():
+    fitted = train(*(series(daily(4, seed)) for seed in range(10))).models["spread"]
+    assert fitted.scores["diagnostics"]["hours"] == 40

@@ -8,7 +8,7 @@ import numpy as np
 
 from cellwright.pages.page import Section
 from cellwright.pages.plots import BLACK, ORANGE, band, bars, dots, line, plot
-from cellwright.spread_scores import alarms
+from cellwright.scoring.spread import alarms
 from cellwright_hil.profile import Profile, profile_gauge
 from cellwright_models.arrays import Floats
 from cellwright_models.capacity.cycles import find_cycles

@@ -10,8 +10,8 @@ import numpy as np
 from cellwright.arguments import Progress, as_logs, under
 from cellwright.datasets import data_folder
 from cellwright.papers.tables import Reproduction, ResultTable, result_source
+from cellwright.scoring.voltage import score_cold_boots, score_limits
 from cellwright.tuning import tune
-from cellwright.voltage_scores import score_cold_boots, score_limits
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import CheckError, InputError, missing_extra
 from cellwright_models.gauge import fit_gauge

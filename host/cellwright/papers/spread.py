@@ -10,7 +10,7 @@ from cellwright.datasets import data_folder
 from cellwright.papers.station import simulate_station
 from cellwright.papers.tables import Reproduction, ResultTable, result_source
 from cellwright.readers import read_log
-from cellwright.spread_scores import Forecasts, forecasts_of, hourly_log
+from cellwright.scoring.spread import Forecasts, forecasts_of, hourly_log
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import fit_gauge

@@ -1,6 +1,6 @@
 """SOC as a vehicle itself reports it, learned from its telemetry by boosted trees."""
 
-from cellwright_models.estimator import SOC, Column, Estimator, Output, Saved
+from cellwright_models.estimator import SOC, SOC_FLAGS, Estimator, Saved
 from cellwright_models.fleet.features import INPUTS, LONGEST_S
 from cellwright_models.fleet.fitting import check, fit
 from cellwright_models.fleet.parameters import Parameters, Settings
@@ -16,7 +16,7 @@ ESTIMATOR = Estimator(
     fit,
     run,
     inputs=INPUTS,
-    outputs=(SOC, Output("soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0.")),
+    outputs=(SOC, SOC_FLAGS),
     needs=("counter",),
     saved=(
         Saved(26, "below_full_uAh", "fleet.since_uAh", "int32_t", -READING_LIMIT, 0),

@@ -5,7 +5,7 @@ import numpy as np
 from cellwright_models import clock
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.estimator import FULL_CENTIPERCENT, Estimates
-from cellwright_models.pack.parameters import COLDEST_MDEGC, DEGREES, ONE, SOCS, STEP_BITS, Parameters
+from cellwright_models.pack.parameters import COLDEST_MDEGC, DEGREES, ONE, SOCS, STEP_BITS, Parameters, along
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 from cellwright_models.soc.ends import ALWAYS, NEVER, PACK_ENDS
 
@@ -21,13 +21,6 @@ UNEVEN_BITS = 17
 CAP_GAIN, MOST_RESERVE = 5, 6000
 SOC_OF_40, LIGHT, MOST_TRAPPED = 11, ONE // 16, 5000 << 8
 """A cell that passes half of its capacity, all of it well under the voltage of 40 %, is another kind of cell."""
-
-
-@compiled
-def _soc_at(rested_uV: Ints, voltage_uV: int) -> int:
-    x = min(max(voltage_uV, rested_uV[0]), rested_uV[-1])
-    k = max(np.searchsorted(rested_uV, x), 1)
-    return SOCS[k - 1] + (SOCS[k] - SOCS[k - 1]) * (x - rested_uV[k - 1]) // (rested_uV[k] - rested_uV[k - 1])
 
 
 @compiled
@@ -70,10 +63,13 @@ def _follow(
             running, waited_ms = True, waited_ms + passed_ms
             if waited_ms >= PERIOD_MS:
                 drop = _drop_uV(drops_uV, mdegC[row])
-                reserve, level = _soc_at(rested_uV, cutoff_uV + (peak * drop >> 24)), _soc_at(rested_uV, voltage)
+                reserve, level = (
+                    along(rested_uV, SOCS, cutoff_uV + (peak * drop >> 24)),
+                    along(rested_uV, SOCS, voltage),
+                )
                 # The voltage shows what is left under the present load. Between peaks, the last one's is counted down.
                 sag = load_then * drop >> 24
-                shown = min(_soc_at(rested_uV, least + sag) - _soc_at(rested_uV, cutoff_uV + sag), KNEE) << 8
+                shown = min(along(rested_uV, SOCS, least + sag) - along(rested_uV, SOCS, cutoff_uV + sag), KNEE) << 8
                 moved = mean * waited_ms * 3 >> 26
                 counted = left - moved if left < KNEE << 8 else left
                 if abs(trapped) < MOST_TRAPPED:

@@ -1,12 +1,12 @@
 """A product's settings, in a recipe and on the chip, and what the pack needs to know of its cell."""
 
 import enum
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from cellwright_models.arrays import Ints
+from cellwright_models.arrays import Ints, compiled
 from cellwright_models.errors import InputError
 from cellwright_models.samples import READING_LIMIT
 from cellwright_models.settings import Int32, Table
@@ -104,10 +104,11 @@ class Parameters(Table):
         return along(SOCS, np.array(self.rested_uV), soc)
 
 
-def along(xs: Ints, ys: Ints, x: Ints) -> Ints:
-    """On straight lines between the points, and level beyond them."""
-    x = np.clip(x, xs[0], xs[-1])
-    k = np.clip(np.searchsorted(xs, x), 1, len(xs) - 1)
+@compiled
+def along(xs: Ints, ys: Ints, x: Any) -> Any:
+    """On straight lines between the points, and level beyond them. It takes one number or an array."""
+    x = np.minimum(np.maximum(x, xs[0]), xs[-1])
+    k = np.maximum(np.searchsorted(xs, x), 1)
     return ys[k - 1] + (ys[k] - ys[k - 1]) * (x - xs[k - 1]) // (xs[k] - xs[k - 1])
 
 

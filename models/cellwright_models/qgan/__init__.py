@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellwright_models.arrays import Floats
-from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Column, Estimator, Model, Output, Saved
+from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, SOC_FLAGS, Column, Estimator, Model, Output, Saved
 from cellwright_models.log import Log
 from cellwright_models.qgan.fitting import find_runs, fit
 from cellwright_models.qgan.parameters import NETWORK, Parameters, Settings
@@ -28,7 +28,7 @@ ESTIMATOR = Estimator(
     inputs=INPUTS,
     outputs=(
         SOC,
-        Output("soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0."),
+        SOC_FLAGS,
         Output("model_uV", "int32_t", (Column("Model Voltage / V", 10**6),), "The generator's, or -1.", unknown=-1),
         Output(
             "ahead_uV", "int32_t", (Column("Voltage In 10 s / V", 10**6),), "If this current holds, or -1.", unknown=-1

@@ -159,9 +159,9 @@ def _best_level(parts: Sequence[Hours]) -> int:
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
     parts, is_blend = hours_to_train_on(settings, training), settings.model == "blend"
     observed = np.concatenate([each.spread[each.spread >= 0] for each in parts])
-    found = diagnose(series_mV(max(parts, key=lambda each: int((each.spread >= 0).sum()))))
     level, level_hours = (0, _best_level(parts)) if is_blend else (round(256 * observed.mean()), 0)
     history = _history(parts, level, level_hours)
+    found = diagnose(series_mV(history.hours))
     fitter = _Fitter(
         settings,
         training,

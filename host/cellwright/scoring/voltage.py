@@ -1,15 +1,18 @@
 """Scores the compiled C of a voltage model: its SOC after cold boots, and whether its current limits are safe."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from cellwright.arguments import Progress
 from cellwright_hil.bench import Bench
 from cellwright_hil.device import Device
 from cellwright_models.estimator import SOC
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
 from cellwright_models.qgan.parameters import AHEAD_S
+from cellwright_models.qgan.scores import score_voltage
 from cellwright_models.soc.runs import Run, rmse_points, trials
 from cellwright_models.truth import soc_fraction
 
@@ -48,3 +51,11 @@ def score_limits(bench: Bench, gauge: Gauge, logs: Sequence[Log]) -> dict[str, f
     return dict(
         zip(("kept to the current limits", "left the voltage limits", "did both"), counts.tolist(), strict=True)
     )
+
+
+def score_model(gauge: Gauge, runs: Sequence[Run], progress: Progress) -> dict[str, Any]:
+    model, bench = gauge.models["qgan"], Bench("host", progress=progress)
+    with bench.connect(gauge) as device:
+        cold_boot = float(np.nanmean(score_cold_boots(device, gauge, runs)))
+    limits = score_limits(bench, gauge, [run.log for run in runs]) if model.parameters.limits.table else {}
+    return {"runs": score_voltage(model, runs, model.baselines["two_rc"]), "cold_boot": cold_boot, "limits": limits}

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from cellwright.arguments import Progress
 from cellwright_hil.device import Device
 from cellwright_models.arrays import Floats
-from cellwright_models.capacity.cycles import Cycle
+from cellwright_models.capacity.cycles import Cycle, find_cycles
 from cellwright_models.estimator import Estimates
 from cellwright_models.gauge import Gauge
-from cellwright_models.life.fitting import History, life_error
+from cellwright_models.life.fitting import SCORED_FROM, History, history_of, life_error
 from cellwright_models.log import Log
+from cellwright_models.soc.fitting import known_only
 
 Figures = dict[str, float]
 CAPACITY_OUTPUTS = ("capacity_uAh", "capacity_bound_uAh")
@@ -99,3 +101,20 @@ def _linear_trend(history: History, end_ah: float) -> Floats:
     x, y, xx, xy = np.cumsum([used, capacity_ah, used**2, used * capacity_ah], axis=1) / np.arange(1, len(used) + 1)
     slope = np.minimum((xy - x * y) / np.maximum(xx - x * x, 1e-9), -1e-9)
     return np.maximum(x + (end_ah - y) / slope - used, 0)
+
+
+def score_ageing(device: Device, gauge: Gauge, log: Log, progress: Progress) -> dict[str, Any]:
+    if not (cycles := find_cycles(log, gauge.models["capacity"].parameters.cell)):
+        return {}
+    progress(f"Scoring the capacity of {log.name}")
+    device.reset()
+    estimates = device.feed(gauge.samples(log))
+    parts = {
+        "one_window": score_one_window(device, gauge, log, cycles),
+        "whole_log": score_whole_log(estimates, gauge, cycles),
+        "life": {},
+    }
+    end_ah = gauge.models["life"].parameters.end_uAh / 1e6 if "life" in gauge.models else np.inf
+    if history := history_of(cycles, end_ah):
+        parts["life"] = score_life(estimates, cycles, history, end_ah, SCORED_FROM * history.life)
+    return {"name": log.name} | {part: known_only(found) for part, found in parts.items()}

@@ -1,0 +1,1 @@
+"""Scores the compiled C of each kind of gauge, for `evaluate` and the reproductions."""

@@ -1,0 +1,25 @@
+"""Scores a fleet gauge against the vehicle's own SOC."""
+
+from typing import Any
+
+import numpy as np
+
+from cellwright.arguments import Progress
+from cellwright_hil.bench import Bench
+from cellwright_models.errors import InputError
+from cellwright_models.estimator import SOC
+from cellwright_models.fleet.fitting import BASELINE, from_voltage
+from cellwright_models.fleet.telemetry import figures
+from cellwright_models.gauge import Gauge
+from cellwright_models.log import Log
+
+
+def score_vehicle(gauge: Gauge, log: Log, progress: Progress) -> dict[str, Any]:
+    with Bench("host", progress=progress).connect(gauge) as device:
+        soc = device.feed(gauge.samples(log))[SOC.name][:, 0] / 100
+    truth = 100 * gauge.true_soc(log)
+    scored = np.isfinite(truth * log.voltage_v) & (soc >= 0) & (log.column("charging") != 1)
+    if not scored.any():
+        raise InputError(f"{log.name}: no driving row has both an estimate and the vehicle's own SOC.")
+    baseline = from_voltage(gauge.models["fleet"].baselines["voltage"], log.voltage_v)
+    return {name: figures(each[scored], truth[scored]) for name, each in {"gauge": soc, BASELINE: baseline}.items()}
