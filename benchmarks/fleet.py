@@ -9,8 +9,7 @@ import numpy as np
 import cellwright
 from benchmarks.timing import measure_command
 from cellwright.console import table
-from cellwright.datasets import data_folder
-from cellwright.papers.spread import VEHICLES
+from cellwright.datasets import VEHICLES, data_folder
 
 
 def main() -> None:

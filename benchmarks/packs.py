@@ -11,7 +11,7 @@ from examples.packs.simulation import E_BIKE, HERE, HOME_BATTERY, LFP, NMC, comm
 
 import cellwright
 from cellwright import reports
-from cellwright.datasets import data_folder
+from cellwright.datasets import data_folder, panasonic_drives
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats
 from cellwright_models.gauge import Gauge
@@ -26,9 +26,7 @@ def panasonic(folder: Path | None) -> None:
     training = [each for each in sorted(root.glob("original/*.mat")) if "US06" not in each.name]
     gauge = cellwright.train(training, folder and folder / "panasonic", capacity_ah=2.9)
     print(f"Training took {time.perf_counter() - started:.0f} s.")
-    testing = [
-        each for each in sorted(root.glob("1hz/*.parquet")) if "Cycle" not in each.name and "_NN_" not in each.name
-    ]
+    testing = panasonic_drives()[1]
     for files in (testing, [each for each in testing if each.name.startswith("25degC")]):
         print(*reports.evaluation(cellwright.evaluate(gauge, files)).lines, sep="\n", flush=True)
 

@@ -10,7 +10,7 @@ import numpy as np
 import cellwright
 from cellwright import reports
 from cellwright.arguments import LogSource
-from cellwright.datasets import data_folder
+from cellwright.datasets import data_folder, panasonic_drives
 from cellwright_hil.bench import Bench
 from cellwright_models.gauge import Gauge
 from cellwright_models.soc.runs import Run, rmse_points
@@ -36,9 +36,7 @@ def evaluate(gauge: Gauge, logs: Sequence[LogSource]) -> None:
 
 
 def panasonic(folder: Path | None) -> None:
-    files = sorted(data_folder().glob("panasonic-18650pf/1hz/*.parquet"))
-    training = [file for file in files if "Cycle" in file.name or "_NN_" in file.name]
-    testing = [file for file in files if file not in training]
+    training, testing = panasonic_drives()
     gauge = train(training, 2.9, folder)
     evaluate(gauge, testing)
     for cpu in CPUS:

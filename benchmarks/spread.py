@@ -10,8 +10,7 @@ import numpy as np
 import cellwright
 from benchmarks.peers import emx_profile
 from cellwright.console import table
-from cellwright.datasets import data_folder
-from cellwright.papers.spread import VEHICLES
+from cellwright.datasets import VEHICLES, data_folder
 from cellwright.papers.station import Fault, simulate_station
 from cellwright.scoring.spread import alarms
 from cellwright_codegen.network import compile_graph

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import cellwright
 from cellwright.arguments import READY_MADE
-from cellwright.datasets import data_folder, nasa_cell
+from cellwright.datasets import PANASONIC_CREDIT, nasa_cell, panasonic_drives
 
 NASA = "NASA 18650, 2 Ah. Data: B. Saha and K. Goebel (2007), NASA Prognostics Data Repository"
-PANASONIC = "Panasonic 18650PF, 2.9 Ah. Data: P. Kollmeyer (2018), doi:10.17632/wykht8y7tg.1, CC BY 4.0"
+PANASONIC = f"Panasonic 18650PF, 2.9 Ah. Data: {PANASONIC_CREDIT}"
 
 
 def main() -> None:
-    drives = sorted(data_folder().glob("panasonic-18650pf/1hz/*.parquet"))
     gauges = {
         "nasa": (
             NASA,
@@ -20,12 +19,7 @@ def main() -> None:
             ("sampler", "capacity", "life", "soc"),
             [nasa_cell(each) for each in ("B0005", "B0007", "B0018")],
         ),
-        "panasonic": (
-            PANASONIC,
-            2.9,
-            ("soc",),
-            [each for each in drives if "Cycle" in each.name or "_NN_" in each.name],
-        ),
+        "panasonic": (PANASONIC, 2.9, ("soc",), panasonic_drives()[0]),
     }
     for name, (cell, capacity_ah, estimators, logs) in gauges.items():
         with tempfile.TemporaryDirectory() as folder:

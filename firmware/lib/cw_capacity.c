@@ -16,6 +16,7 @@
 #define UNFAMILIAR_SHARE (ONE / 4)
 #define FRESH_DECICYCLES 12
 #define MOST_DECICYCLES INT32_C(1000000)
+#define PER_CENTIPERCENT INT32_C(6711) /* Q10. */
 #define LONGEST_STEP_MS 30000
 #define LARGEST (INT32_C(1) << 30)
 
@@ -69,6 +70,13 @@ static bool look(cw_gauge *gauge, const cw_capacity_config *config, const cw_sam
     view->unfamiliar =
         cw_abs(now->load_uA) > config->seen.heaviest_uA ||
         cw_capacity_is_outside(view->mdegC, config->seen.coldest_mdegC, config->seen.hottest_mdegC);
+#ifdef CW_HAS_PACK
+    view->top = cw_pack_at_top(&gauge->pack) * PER_CENTIPERCENT >> 10;
+    /* The cell's own empty voltage is surer, so a pack that can reach it waits for that. */
+    view->bottom = gauge->pack.settings.cutoff_uV >= cell->empty_uV
+                       ? cw_pack_at_bottom(&gauge->pack) * PER_CENTIPERCENT >> 10
+                       : 0;
+#endif
     state->running = true;
     state->away_s = state->skipped_ms = 0;
     return true;

@@ -1,5 +1,5 @@
-#include "cw_capacity.h"
 #include "cw_divide.h"
+#include "cw_gauge.h"
 
 #define ONE CW_CAPACITY_ONE
 #define FULL_DWELL_MS INT32_C(60000)
@@ -7,10 +7,22 @@
 #define OLDEST_MS (INT32_C(1) << 30)
 #define TAIL_PARTS 12
 #define FULL_SIGMA (ONE / 1000)
+#define TOP_SIGMA (ONE / 100)
 #define UNUSUAL_SIGMA (ONE / 50)
 #define LEAST_SPAN (2 * ONE / 5)
 #define DRIFT_BITS 14 /* An unknown offset of C/300 adds a share of doubt in 2^14 ms. */
 #define AWAY_MS_A_SECOND 16
+
+#ifdef CW_HAS_PACK
+#define HAS_PACK true
+#else
+#define HAS_PACK false
+#endif
+
+static bool is_cell_full(const cw_capacity_ratings *cell, const cw_capacity_moment *now) {
+    return now->voltage_uV >= cell->full_uV &&
+           (int64_t)now->current_uA * TAIL_PARTS <= cell->rated_uAh;
+}
 
 static void find_rested(cw_capacity_point *point, const cw_capacity_config *config,
                         int32_t voltage_uV) {
@@ -49,10 +61,8 @@ static void settle(cw_capacity_points *points, const cw_capacity_ratings *cell,
 static bool keep_time(cw_capacity_points *points, const cw_capacity_ratings *cell,
                       const cw_capacity_view *view) {
     const cw_capacity_moment *now = &view->now, *before = view->before;
-    const bool tapering =
-        now->voltage_uV >= cell->full_uV &&
-        (view->resting ||
-         (now->current_uA > 0 && (int64_t)now->current_uA * TAIL_PARTS <= cell->rated_uAh));
+    const bool tapering = (is_cell_full(cell, now) || (HAS_PACK && view->top)) &&
+                          (view->resting || now->current_uA > 0);
     int32_t passed_ms = view->passed_ms;
     bool lost = view->unfamiliar && !view->resting;
     points->full_ms = tapering ? cw_min(points->full_ms + passed_ms, FULL_DWELL_MS) : 0;
@@ -81,7 +91,12 @@ cw_capacity_reading cw_capacity_count(cw_capacity_points *points, const cw_capac
     const bool full = points->full_ms == FULL_DWELL_MS && !view->unfamiliar;
 
     cw_capacity_point point = {now->charge_uAh, 0, 0};
-    if (full) {
+    if (HAS_PACK && full && !is_cell_full(cell, now)) {
+        /* The further the lowest cell is from full at the end of a charge, the less its voltage
+         * says. */
+        point.soc = view->top;
+        point.sigma = TOP_SIGMA + ((ONE - view->top) >> 3);
+    } else if (full) {
         const int32_t to_come = cw_capacity_share(cell, cw_max(now->current_uA, 0)) >> 2;
         point.soc = ONE - to_come;
         point.sigma = FULL_SIGMA + to_come;
@@ -111,6 +126,11 @@ cw_capacity_reading cw_capacity_count(cw_capacity_points *points, const cw_capac
         point.sigma =
             seen->empty_sigma +
             (cw_abs(now->load_uA + seen->usual_uA) > seen->usual_uA >> 2 ? UNUSUAL_SIGMA : 0);
+        settle(points, cell, &point, &reading);
+    } else if (HAS_PACK && view->bottom && !view->broken && !view->unfamiliar && !view->resting &&
+               now->current_uA < 0) {
+        point.soc = view->bottom;
+        point.sigma = UNUSUAL_SIGMA + (view->bottom >> 3);
         settle(points, cell, &point, &reading);
     }
     return reading;

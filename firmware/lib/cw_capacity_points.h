@@ -1,5 +1,6 @@
 /* Reads capacity from the charge between two points whose SOC is trusted: full, empty, or after a
- * long rest. */
+ * long rest. A pack may never bring its lowest cell to full or to empty, so its own two ends count
+ * too. */
 #ifndef CW_CAPACITY_POINTS_H
 #define CW_CAPACITY_POINTS_H
 

@@ -35,6 +35,8 @@ typedef struct {
     cw_capacity_moment now;
     int32_t passed_ms, mdegC;
     int32_t away_s; /* After a break: its length, or -1 if charge may have been miscounted. */
+    /* In a pack: its lowest cell's SOC while it is at its top, and at its bottom; or else 0. */
+    int32_t top, bottom;
     bool broken, resting, unfamiliar;
 } cw_capacity_view;
 

@@ -97,6 +97,19 @@ static inline bool cw_pack_is_ruled_out(const cw_pack_bottom *bottom) {
     return bottom->trapped >= 5000 << 8 || bottom->trapped <= -(5000 << 8);
 }
 
+/* The lowest cell's SOC, in centipercent, while a charge is ending. Otherwise 0. */
+static inline int32_t cw_pack_at_top(const cw_pack *pack) {
+    const bool ending = pack->over_uV + (pack->settings.charge_uV >> 7) >= 0 &&
+                        -pack->bottom.load <= pack->tail_rate;
+    return ending ? cw_max(pack->bottom.level, 1) : 0;
+}
+
+/* The same, while no more than 4 points are left above the cut-off. */
+static inline int32_t cw_pack_at_bottom(const cw_pack *pack) {
+    const int32_t left = pack->bottom.left >> 8;
+    return left <= 400 ? cw_max(pack->bottom.loaded + left, 1) : 0;
+}
+
 void cw_pack_follow(struct cw_gauge *gauge, const cw_pack_config *config,
                     const struct cw_sample *cell);
 cw_soc_ends cw_pack_ends(const struct cw_gauge *gauge);

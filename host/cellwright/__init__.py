@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cellwright.converting import convert as convert
     from cellwright.datasets import download as download
     from cellwright.demonstration import demo as demo
-    from cellwright.diagnosis import doctor as doctor
+    from cellwright.diagnosing import diagnose as diagnose
     from cellwright.evaluating import evaluate as evaluate
     from cellwright.exporting import export as export
     from cellwright.generating import generate as generate
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cellwright.readers import read_logs as read_logs
     from cellwright.running import replay as replay
     from cellwright.running import run as run
-    from cellwright.spread_plots import diagnose as diagnose
+    from cellwright.tool_check import doctor as doctor
     from cellwright.training import train as train
     from cellwright.tuning import tune as tune
     from cellwright_models.errors import CheckError as CheckError
@@ -42,8 +42,8 @@ _HOMES = {
     "configure": "cellwright.configuring",
     "convert": "cellwright.converting",
     "demo": "cellwright.demonstration",
-    "diagnose": "cellwright.spread_plots",
-    "doctor": "cellwright.diagnosis",
+    "diagnose": "cellwright.diagnosing",
+    "doctor": "cellwright.tool_check",
     "download": "cellwright.datasets",
     "evaluate": "cellwright.evaluating",
     "export": "cellwright.exporting",

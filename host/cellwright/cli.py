@@ -153,7 +153,7 @@ def tune(
     logs: Annotated[list[str], typer.Argument(metavar="LOG...", help=LOG_HELP)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The recipe to write. Its trials are kept beside it.")],
     recipe: Recipe = DEFAULT_RECIPE,
-    search: Annotated[Literal["trex", "tpe", "random"], typer.Option(help="trex is the Tyrannosaurus one.")] = "tpe",
+    search: Annotated[Literal["trex", "tpe", "random"], typer.Option(help="trex is the Tyrannosaurus one.")] = "trex",
     trials: Annotated[int, typer.Option(help="The budget, with those of an earlier run.")] = 20,
     vary: Annotated[list[str] | None, typer.Option(metavar="qgan.width=8:48", help="A setting's range.")] = None,
     capacity_ah: Capacity = None,

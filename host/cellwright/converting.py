@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cellwright.arguments import LogSource, as_log
-from cellwright.output_files import replacing
+from cellwright.output_files import check_new, replacing
 from cellwright.readers import NO_OPTIONS
 from cellwright.readers.quantities import QUANTITIES
 from cellwright_models.arrays import Floats
@@ -24,8 +24,7 @@ def convert(log: LogSource, output: str | Path, options: LogOptions = NO_OPTIONS
     output = Path(output)
     if output.suffix not in SUFFIXES:
         raise InputError(f"{output}: name the output .bdf.csv, .bdf.gz or .bdf.parquet.")
-    if output.exists() and not force:
-        raise InputError(f"{output}: it exists, and would be lost. Name another file, or pass --force.")
+    check_new(output, force)
     with replacing(output) as staged:
         log = as_log(log, options)
         values = {"time": log.time_s, "voltage": log.voltage_v, "current": log.current_a}

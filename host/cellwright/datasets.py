@@ -17,6 +17,14 @@ SIMULATED_LOG = Path(__file__).parent / "bundled" / "simulated-cell.bdf.csv.gz"
 NASA_URL = "https://phm-datasets.s3.amazonaws.com/NASA/5.+Battery+Data+Set.zip"
 NASA_SHA256 = "82302a7db4fc1b34e0b6676326610438d43b816bdf11a69d1d012a464ef2f92e"
 NASA_CREDIT = "B. Saha and K. Goebel (2007), Battery Data Set, NASA Prognostics Data Repository"
+PANASONIC_CREDIT = "P. Kollmeyer (2018), doi:10.17632/wykht8y7tg.1, CC BY 4.0"
+VEHICLES = {
+    "car 2": "packs-baticm/car2_processed.zip",
+    "car 4": "packs-baticm/car4_processed.zip",
+    "vehicle 1": "fleet-scut/vehicle#1.zip",
+    "vehicle 10": "fleet-scut/vehicle#10.zip",
+}
+VEHICLES_CREDIT = "Vehicles: Nie et al., Energy 323 (2025) 135754; Translab, South China University of Technology."
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,16 @@ def nasa_cell(cell: str) -> Path:
     if not path.is_file():
         raise InputError(f"{path}: not found. Run `cellwright download nasa`, or set CELLWRIGHT_DATA.")
     return path
+
+
+def panasonic_drives() -> tuple[list[Path], list[Path]]:
+    """The files to train on, which are the mixed cycles, and those to test on."""
+    folder = data_folder() / "panasonic-18650pf" / "1hz"
+    files = sorted(folder.glob("*.parquet"))
+    training = [file for file in files if "Cycle" in file.name or "_NN_" in file.name]
+    if not 0 < len(training) < len(files):
+        raise InputError(f"{folder}: the drive cycles of {PANASONIC_CREDIT} are not there, as Parquet.")
+    return training, [file for file in files if file not in training]
 
 
 def download(

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from cellwright.arguments import GaugeSource, as_gauge, gauge_folder
-from cellwright.importers import missing_extra
 from cellwright.output_files import write_generated
-from cellwright_models.errors import InputError
+from cellwright_models.errors import InputError, missing_extra
 from cellwright_models.gauge import Gauge
 from cellwright_models.network.lowering import lower
 from cellwright_models.network.tflite_reader import load_tflite
@@ -13,11 +12,8 @@ from cellwright_models.network.tflite_reader import load_tflite
 
 def export(subject: GaugeSource, output: str | Path, *, force: bool = False) -> list[Path]:
     """Write each network of a gauge, or one .tflite file, as ONNX into the folder `output`."""
-    try:
+    with missing_extra("export", "onnx"):
         from cellwright.onnx_export import to_onnx
-    except ImportError as error:
-        raise missing_extra("export", error, "onnx") from None
-
     if isinstance(subject, Gauge) or gauge_folder(subject).is_dir():
         files = {
             f"{name}.onnx": to_onnx(graph, {"parameters": model.parameters.model_dump_json()})

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from cellwright.arguments import GaugeSource, Progress, as_gauge, silent
+from cellwright.output_files import check_new
 from cellwright.readers.quantities import QUANTITIES
 from cellwright.readers.samples import quantities_of
 from cellwright_hil.boards import find_board
@@ -50,8 +51,7 @@ def monitor(
     gauge, found, watched = as_gauge(gauge), find_board(board) if board else None, Watched()
     if not seconds > 0:
         raise InputError("--seconds takes a number above 0.")
-    if output is not None and Path(output).exists():
-        raise InputError(f"{output}: it exists, and would be lost. Name another file.")
+    check_new(output)
     port = port or find_port(found)
     with open_port(port, found) as line, _recording(output) as record, suppress(KeyboardInterrupt):
         for reading in watch(Link(line, port), gauge, seconds):

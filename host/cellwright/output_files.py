@@ -29,6 +29,14 @@ def replacing(path: Path) -> Iterator[Path]:
             staged.replace(path)
 
 
+def check_new(output: str | Path | None, force: bool | None = None) -> None:
+    """Refuses a file that is there. `force` is None for a command that has no such option."""
+    if output is not None and Path(output).exists() and not force:
+        raise InputError(
+            f"{output}: it exists, and would be lost. Name another file{', or pass --force' * (force is False)}."
+        )
+
+
 @contextmanager
 def replacing_own(output: str | Path | None, sign: bytes, kind: str) -> Iterator[Path | None]:
     """An earlier result, whose first line has the sign, is replaced. Any other file, such as a log, is not."""

@@ -5,7 +5,6 @@ from pathlib import Path
 from cellwright.arguments import GaugeSource, LogSource, as_gauge, as_log, gauge_folder
 from cellwright.datasets import SIMULATED_LOG
 from cellwright.importers import is_boosted, load_xgboost
-from cellwright.papers.station import simulate_station
 from cellwright.readers import NO_OPTIONS
 from cellwright_codegen.boosted import compile_trees
 from cellwright_codegen.network import Goal, compile_graph
@@ -43,4 +42,8 @@ def profile(
 
 
 def _usual_log(gauge: Gauge) -> Log:
-    return simulate_station(gauge.sizes["CELLS"], 400) if "cells" in gauge.models else as_log(SIMULATED_LOG)
+    if "cells" not in gauge.models:
+        return as_log(SIMULATED_LOG)
+    from cellwright.papers.station import simulate_station
+
+    return simulate_station(gauge.sizes["CELLS"], 400)

@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from cellwright.compiling import Compiled
     from cellwright.datasets import Download
     from cellwright.demonstration import Demo
-    from cellwright.diagnosis import Finding
     from cellwright.evaluating import Evaluation
     from cellwright.inspecting import Inspection
     from cellwright.monitoring import Watched
     from cellwright.papers.tables import Reproduction, ResultTable
     from cellwright.running import Run
+    from cellwright.tool_check import Finding
     from cellwright.tuning import Tuned
     from cellwright_hil.profile import Profile
     from cellwright_hil.verdict import Verdict

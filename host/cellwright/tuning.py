@@ -11,7 +11,7 @@ import tomli_w
 
 from cellwright import DEFAULT_RECIPE
 from cellwright.arguments import LogSource, Progress, silent, under
-from cellwright.output_files import replacing
+from cellwright.output_files import check_new, replacing
 from cellwright.readers import NO_OPTIONS
 from cellwright.training import training_logs, with_cell
 from cellwright_models.errors import CheckError, InputError
@@ -56,7 +56,7 @@ def tune(
     output: str | Path | None = None,
     *,
     recipe: str | Path | Recipe = DEFAULT_RECIPE,
-    search: str = "tpe",
+    search: str = "trex",
     trials: int = 20,
     vary: Ranges | None = None,
     capacity_ah: float | None = None,
@@ -74,8 +74,8 @@ def tune(
         raise InputError(f"--search is one of {', '.join(SEARCHES)}; --trials 1 to {MOST_TRIALS:,}; --seed 0 or more.")
     name, ranges = _ranges(given, vary or {})
     path = None if output is None else Path(output)
-    if path and path.exists() and not (path.is_file() and path.read_bytes().startswith(HEADING.strip().encode())):
-        raise InputError(f"{path}: it exists, and would be lost. Name another file.")
+    if not (path and path.is_file() and path.read_bytes().startswith(HEADING.strip().encode())):
+        check_new(path)
     loaded = training_logs(logs, options, given)
     identity = {
         "recipe": given.to_dict(),
@@ -97,16 +97,7 @@ def tune(
             }
         if number >= len(done):
             same = next((each for each in done if each.settings == settings), None)
-            done.append(
-                same
-                or _try(
-                    given,
-                    name,
-                    settings,
-                    loaded,
-                    under(progress, f"Trial {number + 1} of {trials}"),
-                )
-            )
+            done.append(same or _try(given, name, settings, loaded, under(progress, f"Trial {number + 1} of {trials}")))
             if journal:
                 with replacing(journal) as staged:
                     staged.write_text(

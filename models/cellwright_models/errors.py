@@ -13,9 +13,9 @@ class CheckError(Exception):
 
 
 @contextmanager
-def missing_extra(job: str) -> Iterator[None]:
-    """Around the import of a training library."""
+def missing_extra(job: str, extra: str = "train") -> Iterator[None]:
+    """Around the import of a library that is in one of the extras."""
     try:
         yield
     except ImportError as error:
-        raise InputError(f"{job} needs {error.name}. In Cellwright's folder, run: pip install '.[train]'") from None
+        raise InputError(f"{job} needs {error.name}. In Cellwright's folder, run: pip install '.[{extra}]'") from None

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from cellwright_models.errors import InputError
+from cellwright_models.errors import InputError, missing_extra
 
 MOST_THREADS, CONNECT_S = 4, 10
 Result = TypeVar("Result")
@@ -41,10 +41,8 @@ def workers_at(address: str | None) -> Iterator[Workers]:
         finally:
             pool.shutdown(cancel_futures=True)
         return
-    try:
+    with missing_extra("--dask", "dask"):
         from distributed import Client
-    except ImportError:
-        raise InputError("--dask needs distributed. In Cellwright's folder, run: pip install '.[dask]'") from None
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError):

@@ -90,6 +90,17 @@ def test_full_follows_the_highest_cell(run):
     assert error(outputs, soc)[1799] < 2
 
 
+def test_a_weak_cell_that_is_never_full_or_empty_has_its_capacity_learned(run):
+    charge_a = np.r_[np.full(900, 0.6), 0.6 * np.exp(-np.arange(900) / 150), np.zeros(100)]
+    cell_a = np.r_[charge_a, np.full(4000, -1)]
+    log = until_cut_off(pack_log(cell_a, 1 - charge_a.sum() / 3600, low_by=0.08, share=0.85)[0])
+    assert log.extra["lowest_cell"].max() < 4.15
+    outputs = run(log)
+    assert outputs["capacity_uAh"][len(charge_a)] == -1
+    assert outputs["capacity_uAh"][-1] == pytest.approx(0.85 * 2e6, rel=0.03)
+    assert abs(outputs["capacity_uAh"][-1] - 0.85 * 2e6) < outputs["capacity_bound_uAh"][-1]
+
+
 def test_cell_readings_are_ignored_while_balancing(run):
     log, _ = pack_log(np.zeros(400), 0.6, low_by=0.05)
     balancing = np.arange(400) % 100 > 40

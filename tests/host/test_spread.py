@@ -7,7 +7,8 @@ import pytest
 
 import cellwright
 from cellwright import InputError, reports
-from cellwright.papers.spread import VEHICLES, filled
+from cellwright.datasets import VEHICLES
+from cellwright.papers.spread import filled
 from cellwright.scoring.spread import alarms, hourly_log
 from cellwright_models.spread.fitting import hours_of
 from support.needs import need_oracle

@@ -18,14 +18,13 @@ SERIES, PARALLEL = 10, 3
 SETTINGS = {"series": SERIES, "parallel": PARALLEL, "charge_voltage_v": 4.2, "cutoff_voltage_v": 3.0}
 
 
-def pack_log(cell_a, start, low_by=0.0, period_s=2.0, curve_v=NMC_V, series=SERIES):
-    """One cell is `low_by` under the rest. Gives its true SOC too."""
-    (usual, _), (low, soc) = (
-        simulate(np.array(cell_a, float), each, period_s, curve_v) for each in (start, start - low_by)
-    )
+def pack_log(cell_a, start, low_by=0.0, period_s=2.0, curve_v=NMC_V, series=SERIES, share=1.0):
+    """One cell is `low_by` under the rest, and has that `share` of their capacity. Gives its true SOC too."""
+    usual = simulate(np.array(cell_a, float), start, period_s, curve_v)[0]
+    low, soc = simulate(np.array(cell_a) / share, start - low_by, period_s, curve_v)
     cells = {"lowest_cell": low.voltage_v, "highest_cell": usual.voltage_v}
     pack_v = (series - 1) * usual.voltage_v + low.voltage_v
-    return Log("simulated pack", low.time_s, pack_v, PARALLEL * low.current_a, low.temperature_degc, extra=cells), soc
+    return Log("simulated pack", low.time_s, pack_v, PARALLEL * usual.current_a, low.temperature_degc, extra=cells), soc
 
 
 def hostile_pack_samples(seed):

@@ -5,7 +5,7 @@ from typing import Any
 
 from cellwright.importers.stack import Imported
 from cellwright_models.arrays import Floats
-from cellwright_models.errors import InputError
+from cellwright_models.errors import InputError, missing_extra
 from cellwright_models.trees.xgboost_json import Ensemble, read_xgboost
 
 MAX_FILE_BYTES = 2**27
@@ -32,23 +32,22 @@ def import_model(model: Any, calibration: Floats) -> Imported:
     place = type(model).__name__ if extra == "train" else str(model)
     if extra != "train" and Path(model).stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{place}: larger than {MAX_FILE_BYTES >> 20} MiB. Use a smaller network.")
-    try:
-        if extra == "keras":
-            from cellwright.importers.keras_files import import_keras
-
-            return import_keras(Path(model), calibration)
-        if extra == "onnx":
-            from cellwright.importers.onnx_files import import_onnx
-
-            return import_onnx(Path(model), calibration)
-        from cellwright.importers.torch_modules import import_torch
-
-        return import_torch(model, calibration)
-    except ImportError as error:
-        raise missing_extra(place, error, extra) from None
-    except InputError as error:
-        raise InputError(f"{place}: {error}.") from None
+    with missing_extra(place, extra):
+        try:
+            return _import(model, extra, calibration)
+        except InputError as error:
+            raise InputError(f"{place}: {error}.") from None
 
 
-def missing_extra(place: str, error: ImportError, extra: str) -> InputError:
-    return InputError(f"{place}: this needs {error.name}. In Cellwright's folder, run: pip install '.[{extra}]'")
+def _import(model: Any, extra: str, calibration: Floats) -> Imported:
+    if extra == "keras":
+        from cellwright.importers.keras_files import import_keras
+
+        return import_keras(Path(model), calibration)
+    if extra == "onnx":
+        from cellwright.importers.onnx_files import import_onnx
+
+        return import_onnx(Path(model), calibration)
+    from cellwright.importers.torch_modules import import_torch
+
+    return import_torch(model, calibration)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cellwright.arguments import Progress, as_logs, under
-from cellwright.datasets import data_folder
+from cellwright.datasets import PANASONIC_CREDIT, panasonic_drives
 from cellwright.papers.tables import Reproduction, ResultTable, result_source
 from cellwright.scoring.voltage import score_cold_boots, score_limits
 from cellwright.tuning import tune
 from cellwright_hil.bench import Bench
-from cellwright_models.errors import CheckError, InputError, missing_extra
+from cellwright_models.errors import CheckError, missing_extra
 from cellwright_models.gauge import fit_gauge
 from cellwright_models.log import Log
 from cellwright_models.qgan.fitting import limits_of
@@ -37,21 +37,13 @@ def _spread(values: Sequence[float]) -> dict[str, float]:
 
 
 def reproduce(board: str | None, progress: Progress) -> Reproduction:
-    folder = data_folder() / "panasonic-18650pf" / "1hz"
-    files = sorted(folder.glob("*.parquet"))
-    is_training = [("Cycle" in file.name or "_NN_" in file.name) for file in files]
-    if not any(is_training) or all(is_training):
-        raise InputError(f"{folder}: Kollmeyer's drive cycles (doi:10.17632/wykht8y7tg.1) are not there, as Parquet.")
-    training, testing = (
-        as_logs([file for file, each in zip(files, is_training, strict=True) if each == wanted])
-        for wanted in (True, False)
-    )
+    training, testing = map(as_logs, panasonic_drives())
     tables = {"layers": _layers(training, progress), "tuners": _tuners(training, progress)}
     tables |= _default(training, testing, Bench(board or "host"), progress)
     notes = (
         "The paper gives no results. The ablations are scored on five training logs that are held out.",
         f"SOC and the limits are from the {result_source(board or 'host')}; voltages from the quantized generator.",
-        "Data: P. Kollmeyer (2018), doi:10.17632/wykht8y7tg.1, CC BY 4.0.",
+        f"Data: {PANASONIC_CREDIT}.",
     )
     return Reproduction(
         "A quaternion GAN as a cell's voltage model, tuned by the Tyrannosaurus algorithm", tables, notes

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellwright.arguments import Progress, under
-from cellwright.datasets import data_folder
+from cellwright.datasets import VEHICLES, VEHICLES_CREDIT, data_folder
 from cellwright.papers.station import simulate_station
 from cellwright.papers.tables import Reproduction, ResultTable, result_source
 from cellwright.readers import read_log
@@ -31,13 +31,6 @@ MODELS = {
     "GRU in 16x8": {"model": "gru", "precision": "16x8"},
     "default": {},
 }
-VEHICLES = {
-    "car 2": "packs-baticm/car2_processed.zip",
-    "car 4": "packs-baticm/car4_processed.zip",
-    "vehicle 1": "fleet-scut/vehicle#1.zip",
-    "vehicle 10": "fleet-scut/vehicle#10.zip",
-}
-CREDIT = "Vehicles: Nie et al., Energy 323 (2025) 135754; Translab, South China University of Technology."
 TITLES = {"mae": "MAE in mV", "rmse": "RMSE in mV", "medae": "MedAE in mV", "r2": "R2"}
 PUBLISHED_RMSE = {
     "AR": (0.436, 0.881, 1.122, 1.174, 1.187, 1.185),
@@ -68,7 +61,7 @@ def reproduce(board: str | None, progress: Progress, supplied: Log | None = None
         notes += _summary(name, result)
     if vehicles:
         tables["pooled"] = _pooled([results[name] for name in vehicles])
-        notes.append(CREDIT)
+        notes.append(VEHICLES_CREDIT)
     notes.append(f"All but the float rows are from the compiled C: {result_source(bench.board)}.")
     notes += ["The paper's series is not at hand, so our figures cannot be set against its own."] * (not supplied)
     return Reproduction("Multi-step forecasts of a storage pack's voltage spread", tables, tuple(notes))

@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellwright.arguments import Progress, under
-from cellwright.datasets import data_folder
-from cellwright.papers.spread import CREDIT, VEHICLES
+from cellwright.datasets import VEHICLES, VEHICLES_CREDIT, data_folder
 from cellwright.papers.tables import Reproduction, ResultTable, result_source
 from cellwright.readers import read_log
 from cellwright_hil.bench import Bench
@@ -66,7 +65,7 @@ def reproduce(board: str | None, progress: Progress, supplied: Log | None = None
         "Errors are in points of the vehicle's own SOC, on the driving rows held out: 30 % of them.",
         "The paper's data is not at hand, and its accuracy is read as R2. Our folds are runs of whole trips.",
         f"The chip's figures are from the {result_source(bench.board)}.",
-        *[CREDIT] * (not supplied),
+        *[VEHICLES_CREDIT] * (not supplied),
     )
     return Reproduction("SOC by feature combination and stacking", tables, notes)
 

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from cellwright_models import clock, counter
-from cellwright_models.arrays import Floats, Ints
+from cellwright_models import counter
+from cellwright_models.arrays import Floats, Ints, stretches
 from cellwright_models.capacity.cycles import Cycle, find_cycles, soc_by_cycle
 from cellwright_models.capacity.parameters import MOST_WINDOWS, ONE, Parameters, Ratings, RestPoint, Seen
 from cellwright_models.capacity.points import REST_MS, REST_PARTS
@@ -25,7 +25,7 @@ from cellwright_models.ratings import (
     charge_voltage,
     deepest_discharge_ah,
 )
-from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, is_present, to_samples
+from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, is_present
 from cellwright_models.settings import Table, validate
 
 LOAD_MARGIN, ROOM_MDEGC = 1.3, (15_000, 35_000)
@@ -114,10 +114,8 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
 
 
 def _view(log: Log, cell: Ratings, training: Training) -> Ints:
-    timing = training.earlier["clock"]
-    samples = to_samples(log, (VOLTAGE, CURRENT, TEMPERATURE), timing.parameters.longest_gap_ms)
-    earlier = clock.run(timing, samples, {})
-    return view_of(cell, samples, earlier | counter.run(timing, samples, earlier))
+    gap_ms = training.earlier["clock"].parameters.longest_gap_ms
+    return view_of(cell, *counter.count_log(log, (VOLTAGE, CURRENT, TEMPERATURE), gap_ms))
 
 
 def _seen(
@@ -179,7 +177,7 @@ def _rest_points(logs: Sequence[Log], socs: Sequence[Floats], cell: Ratings) -> 
     found = [np.zeros((0, 2))]
     for log, soc in zip(logs, socs, strict=True):
         resting = (np.abs(log.current_a) <= cell.rated_uAh / 1e6 / REST_PARTS) & np.isfinite(log.voltage_v + soc)
-        starts, stops = np.flatnonzero(np.diff(resting, prepend=False, append=False)).reshape(-1, 2).T
+        starts, stops = stretches(resting)
         ends = stops[log.time_s[stops - 1] - log.time_s[starts] >= REST_MS / 1000] - 1
         found.append(np.column_stack([log.voltage_v[ends], soc[ends]]))
     rests = np.concatenate(found)

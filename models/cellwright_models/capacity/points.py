@@ -1,4 +1,7 @@
-"""Reads capacity from the charge between two points whose SOC is trusted: full, empty, or after a long rest."""
+"""Reads capacity from the charge between two points whose SOC is trusted: full, empty, or after a long rest.
+
+A pack may never bring its lowest cell to full or to empty, so its own two ends count too.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,16 +17,23 @@ from cellwright_models.capacity.view import (
     CURRENT_UA,
     LOAD_UA,
     PASSED_MS,
+    ROW,
     VOLTAGE_UV,
     charge_at,
     is_unfamiliar,
     share_of,
 )
+from cellwright_models.estimator import Estimates
 
 FULL_DWELL_MS, REST_MS, OLDEST_MS = 60_000, 1_800_000, 2**30
 REST_PARTS, TAIL_PARTS = 50, 12
 """A current under the rated capacity over these is a rest, or the tail of a charge."""
 FULL_SIGMA, UNUSUAL_SIGMA = ONE // 1000, ONE // 50
+PACK_POINTS = "pack.points"
+"""Among the estimates: a pack's lowest cell's SOC while it is at its top, and while at its bottom, or else 0;
+and its cut-off."""
+TOP_SIGMA, PER_CENTIPERCENT = ONE // 100, 6711
+"""The second is in Q10."""
 LEAST_SPAN = 2 * ONE // 5
 DRIFT_BITS = 14
 """An unknown offset makes a count less sure by a share for each 2 to this power milliseconds: C/300."""
@@ -37,11 +47,15 @@ class Point(NamedTuple):
     """0 for no point."""
 
 
-def count_between_points(limits: Any, rest_points: Sequence[RestPoint], view: Ints) -> Ints:
+def count_between_points(limits: Any, rest_points: Sequence[RestPoint], view: Ints, earlier: Estimates) -> Ints:
     """For each row of the view: a reading and its sigma, which is 0 if there is none."""
-    return _count(
-        limits, np.array([[value for _, value in each] for each in rest_points], np.int64).reshape(-1, 3), view
-    )
+    curve = np.array([[value for _, value in each] for each in rest_points], np.int64).reshape(-1, 3)
+    ends = np.zeros((len(view), 2), np.int64)
+    if PACK_POINTS in earlier:
+        top, bottom, cutoff_uV = earlier[PACK_POINTS][view[:, ROW]].T
+        # The cell's own empty voltage is surer, so a pack that can reach it waits for that.
+        ends = np.column_stack([top, bottom * (cutoff_uV >= limits.empty_uV)])
+    return _count(limits, curve, view, ends * PER_CENTIPERCENT >> 10)
 
 
 @compiled
@@ -67,14 +81,16 @@ def _settle(limits: Any, anchor: Point, since_ms: int, ended: Point, reading: In
 
 
 @compiled
-def _count(limits: Any, curve: Ints, view: Ints) -> Ints:
+def _count(limits: Any, curve: Ints, view: Ints, pack_ends: Ints) -> Ints:
     readings = np.zeros((len(view), 2), np.int64)
     anchor = held = none = Point(0, 0, 0)
     rest_uA, since_ms, full_ms, rest_ms = limits.rated_uAh // REST_PARTS, 0, 0, 0
     for row in range(len(view)):
         before, now = view[max(row - 1, 0)], view[row]
         resting, familiar = abs(now[CURRENT_UA]) <= rest_uA, not is_unfamiliar(limits, now)
-        tapering = now[VOLTAGE_UV] >= limits.full_uV and -rest_uA <= now[CURRENT_UA] <= limits.rated_uAh // TAIL_PARTS
+        top, bottom = pack_ends[row]
+        cell_is_full = now[VOLTAGE_UV] >= limits.full_uV and now[CURRENT_UA] <= limits.rated_uAh // TAIL_PARTS
+        tapering = (cell_is_full or top > 0) and now[CURRENT_UA] >= -rest_uA
         lost, passed_ms = not (resting or familiar), now[PASSED_MS]
         full_ms = min(full_ms + passed_ms, FULL_DWELL_MS) if tapering else 0
         rest_ms = min(rest_ms + passed_ms, REST_MS) if resting else 0
@@ -88,7 +104,10 @@ def _count(limits: Any, curve: Ints, view: Ints) -> Ints:
         since_ms = min(since_ms + passed_ms, OLDEST_MS)
 
         point, full = none, familiar and full_ms == FULL_DWELL_MS
-        if full:
+        if full and not cell_is_full:
+            # The further the lowest cell is from full at the end of a charge, the less its voltage says.
+            point = Point(now[CHARGE_UAH], top, TOP_SIGMA + (ONE - top >> 3))
+        elif full:
             to_come = share_of(limits, max(now[CURRENT_UA], 0)) >> 2
             point = Point(now[CHARGE_UAH], ONE - to_come, FULL_SIGMA + to_come)
         elif familiar and rest_ms == REST_MS:
@@ -107,4 +126,7 @@ def _count(limits: Any, curve: Ints, view: Ints) -> Ints:
             )
             empty = Point(charge_at(before, now, limits.empty_uV), limits.empty_soc, sigma)
             anchor, since_ms = _settle(limits, anchor, since_ms, empty, readings[row])
+        elif bottom and familiar and not now[BROKEN] and now[CURRENT_UA] < -rest_uA:
+            low = Point(now[CHARGE_UAH], bottom, UNUSUAL_SIGMA + (bottom >> 3))
+            anchor, since_ms = _settle(limits, anchor, since_ms, low, readings[row])
     return readings

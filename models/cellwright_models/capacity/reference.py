@@ -132,7 +132,7 @@ def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estim
     parameters = model.parameters
     limits, view = as_limits(parameters), view_of(parameters.cell, samples, earlier)
     windows = read_windows(limits, parameters.windows, view)
-    outputs = _follow(limits, view, windows, count_between_points(limits, parameters.rest_points, view))
+    outputs = _follow(limits, view, windows, count_between_points(limits, parameters.rest_points, view, earlier))
 
     # Over an unusable sample the outputs hold, but for the flags of a reading.
     usable = np.bincount(view[:, ROW], minlength=len(samples))

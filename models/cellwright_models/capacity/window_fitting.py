@@ -20,6 +20,7 @@ from cellwright_models.capacity.parameters import (
     Window,
 )
 from cellwright_models.capacity.view import BROKEN, CHARGE_UAH, CURRENT_UA, LOAD_UA, MDEGC, ROW, VOLTAGE_UV
+from cellwright_models.least_squares import not_negative
 from cellwright_models.samples import READING_LIMIT, is_present
 
 LEAST_CYCLES, MOST_CYCLES_A_CELL = 20, 400
@@ -204,12 +205,10 @@ def _candidates(curves: Curves, widest: float) -> Iterator[Candidate]:
 
 def _ridge(segments: Floats, capacity: Floats, penalty: float) -> tuple[Floats, float]:
     """No weight is negative: more charge between two voltages never means a smaller cell."""
-    from scipy.optimize import nnls
-
     mean, spread = segments.mean(axis=0), segments.std(axis=0) + 1e-4
     scaled = (segments - mean) / spread
-    root = np.linalg.cholesky(scaled.T @ scaled / len(scaled) + penalty * np.eye(SEGMENTS))
-    fitted = nnls(root.T, np.linalg.solve(root, scaled.T @ (capacity - capacity.mean()) / len(scaled)))[0]
+    normal = scaled.T @ scaled / len(scaled) + penalty * np.eye(SEGMENTS)
+    fitted = not_negative(normal, scaled.T @ (capacity - capacity.mean()) / len(scaled))
     weights = np.minimum(fitted / spread, 100)
     return weights, float(capacity.mean() - mean @ weights)
 

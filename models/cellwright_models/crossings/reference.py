@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from cellwright_models.arrays import Bools, Ints
+from cellwright_models.arrays import Bools, Ints, held
 from cellwright_models.crossings.features import VOLTAGE, Layout, crossing_times
 from cellwright_models.estimator import CAPACITY, Estimates, Model
 from cellwright_models.input_scaling import InputScaling, scale_inputs
@@ -63,10 +63,10 @@ def predict(parameters: Parameters, network: Graph, features: Ints) -> tuple[Int
 def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
     parameters, flags = model.parameters, np.zeros(len(samples), np.int64)
     rows, features = crossing_times(parameters.layout, earlier)
-    held_uAh = np.full((1, len(PREDICTORS)), -1)
+    found_uAh = np.zeros((0, len(PREDICTORS)), np.int64)
     if len(rows):
         predicted_uAh, outside = predict(parameters, model.networks[NETWORK], features)
         flags[rows] = np.where(outside, UNFAMILIAR, PREDICTED)
-        held_uAh = np.vstack([held_uAh, predicted_uAh[~outside]])
-    held_uAh = held_uAh[np.cumsum(flags == PREDICTED)]
+        found_uAh = predicted_uAh[~outside]
+    held_uAh = held(found_uAh, flags == PREDICTED, -1)
     return {CAPACITY.name: held_uAh[:, [parameters.best]], "predicted_uAh": held_uAh, "crossing_flags": flags[:, None]}

@@ -5,7 +5,7 @@ import enum
 import numpy as np
 from pydantic import Field
 
-from cellwright_models.arrays import Ints
+from cellwright_models.arrays import Ints, held
 from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Estimates, Model
 from cellwright_models.input_scaling import InputScaling, scale_inputs
 from cellwright_models.network.graph import Graph
@@ -51,7 +51,6 @@ def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estim
     outside = scale_inputs(parameters.inputs, chosen)[1]
 
     # Between inferences the outputs hold. Before the first one, SOC is unknown.
-    latest = np.cumsum(inferred)
-    soc = np.insert(soc_centipercent(parameters, model.networks[NETWORK], chosen), 0, -1)[latest]
-    flags = np.insert(outside * Flag.OUT_OF_RANGE.value, 0, 0)[latest] | ~present * Flag.HELD.value
+    soc = held(soc_centipercent(parameters, model.networks[NETWORK], chosen), inferred, -1)
+    flags = held(outside * Flag.OUT_OF_RANGE.value, inferred, 0) | ~present * Flag.HELD.value
     return {SOC.name: soc[:, None], "soc_flags": flags[:, None]}

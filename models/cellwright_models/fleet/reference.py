@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cellwright_models.arrays import Bools, Ints
+from cellwright_models.arrays import Bools, Ints, held
 from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Estimates, Model
 from cellwright_models.fleet.features import Row, follow
 from cellwright_models.fleet.parameters import LEAF_BITS, TOP, Parameters, Term
@@ -52,7 +52,6 @@ def predict(parameters: Parameters, features: Ints) -> tuple[Ints, Ints]:
 
 def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
     features, rows = follow(model.parameters.reading, samples, earlier)
-    soc, flags = predict(model.parameters, features[rows >= Row.FRAME])
-    latest = np.cumsum(rows >= Row.FRAME)
-    flags = np.insert(flags, 0, 0)[latest] | Flag.HELD.value * (rows == Row.UNUSABLE)
-    return {SOC.name: np.insert(soc, 0, -1)[latest, None], "soc_flags": flags[:, None]}
+    soc, flags = predict(model.parameters, features[framed := rows >= Row.FRAME])
+    flags = held(flags, framed, 0) | Flag.HELD.value * (rows == Row.UNUSABLE)
+    return {SOC.name: held(soc, framed, -1)[:, None], "soc_flags": flags[:, None]}

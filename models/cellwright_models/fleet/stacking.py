@@ -13,6 +13,7 @@ from cellwright_models.fleet.boosting import boost, errors_by_round
 from cellwright_models.fleet.distilling import Design, fit_chip_model
 from cellwright_models.fleet.parameters import Reading
 from cellwright_models.fleet.telemetry import GROUP_OF, NAMES, Rows
+from cellwright_models.least_squares import best_shares
 from cellwright_models.workers import Workers
 
 OTHER_GROUPS = ("behaviour", "ageing", "time-varying", "mileage", "dynamic")
@@ -144,12 +145,7 @@ def _stacked(values: Any, predictions: Floats, mix: Floats) -> tuple[Any, Floats
 
 
 def _mix(errors: Floats) -> Floats:
-    """Shares that sum to 1, by least squares."""
-    from scipy.optimize import nnls
-
-    root = np.linalg.cholesky(errors.T @ errors / len(errors) + 1e-6 * np.eye(errors.shape[1])).T
-    shares = nnls(root, np.linalg.solve(root.T, np.ones(len(root))))[0]
-    return shares / shares.sum()
+    return best_shares(errors.T @ errors / len(errors) + 1e-6 * np.eye(errors.shape[1]))
 
 
 def choose_mix(errors: Floats, folds: Ints) -> Floats:

@@ -13,6 +13,7 @@ from cellwright_models.errors import InputError
 from cellwright_models.fleet import features, segments
 from cellwright_models.fleet.features import Row
 from cellwright_models.fleet.parameters import Reading, Settings
+from cellwright_models.least_squares import not_negative
 from cellwright_models.log import Log
 from cellwright_models.samples import MISSING, READING_LIMIT
 from cellwright_models.workers import Workers
@@ -95,8 +96,6 @@ def _steps(log: Log, reading: Reading, longest_gap_ms: int) -> Floats:
 
 
 def survey(logs: Sequence[Log], settings: Settings, longest_gap_ms: int, workers: Workers) -> Reading:
-    from scipy.optimize import nnls
-
     glances = np.array(list(workers.map(_glance, ((log,) for log in logs))))
     if (usual_v := glances[:, 0]).max() > 1.2 * usual_v.min():
         raise InputError(
@@ -120,8 +119,8 @@ def survey(logs: Sequence[Log], settings: Settings, longest_gap_ms: int, workers
     )
     products = np.sum(list(workers.map(_steps, ((log, reading, longest_gap_ms) for log in logs))), axis=0)
     sizes = np.sqrt(np.maximum(products.diagonal()[:-1], 1))
-    root = np.linalg.cholesky(products[:-1, :-1] / np.outer(sizes, sizes) + 1e-9 * np.eye(len(sizes))).T
-    milliohms = (nnls(root, np.linalg.solve(root.T, products[:-1, -1] / sizes))[0] / sizes)[:3].clip(0, 30_000)
+    normal = products[:-1, :-1] / np.outer(sizes, sizes) + 1e-9 * np.eye(len(sizes))
+    milliohms = (not_negative(normal, products[:-1, -1] / sizes) / sizes)[:3].clip(0, 30_000)
     return reading.model_copy(update={"resistances": tuple(np.rint(milliohms * 2**16).astype(int).tolist())})
 
 

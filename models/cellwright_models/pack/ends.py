@@ -4,6 +4,7 @@ import numpy as np
 
 from cellwright_models import clock
 from cellwright_models.arrays import Ints, compiled
+from cellwright_models.capacity.points import PACK_POINTS
 from cellwright_models.estimator import FULL_CENTIPERCENT, Estimates
 from cellwright_models.pack.parameters import COLDEST_MDEGC, DEGREES, ONE, SOCS, STEP_BITS, Parameters, along
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
@@ -18,6 +19,8 @@ KNEE, MARGIN = 2000, 60
 """In centipercent. Under the knee the voltage shows what is left, and within the margin the pack is empty."""
 UNEVEN_BITS = 17
 """The next peak may be heavier than the last, so the margin grows by 1.3 points for each 1C that peaks stand out."""
+NEAR_EMPTY = 400
+"""With no more left than this, the voltage gives a point to count capacity from."""
 CAP_GAIN, MOST_RESERVE = 5, 6000
 SOC_OF_40, LIGHT, MOST_TRAPPED = 11, ONE // 16, 5000 << 8
 """A cell that passes half of its capacity, all of it well under the voltage of 40 %, is another kind of cell."""
@@ -41,9 +44,10 @@ def _follow(
     readings: tuple[Ints, Ints, Ints],
 ) -> Ints:
     """For each sample: the SOC at which the peak load meets the cut-off, what the voltage says is left above that, the
-    SOC that the voltage alone gives, the drop under the mean load, the margin, and whether the cell is ruled out."""
+    SOC that the voltage alone gives, the drop under the mean load, the margin, whether the cell is ruled out, and
+    the load."""
     (rested_uV, drops_uV), (interval_ms, clock_flags), (voltage_uV, current_uA, mdegC) = tables, timing, readings
-    found = np.empty((len(clock_flags), 6), np.int64)
+    found = np.empty((len(clock_flags), 7), np.int64)
     running, reserve, left, level = False, 0, KNEE << 8, 0
     load = mean = peak = voltage = least = load_then = drop = waited_ms = trapped = 0
     for row in range(len(clock_flags)):
@@ -86,6 +90,7 @@ def _follow(
             mean * drop >> 24,
             MARGIN + (min(max(peak - mean, 0), 2 * ONE) >> UNEVEN_BITS),
             1 if abs(trapped) >= MOST_TRAPPED else 0,
+            load,
         )
     return found
 
@@ -95,7 +100,7 @@ def ends_of_a_pack(parameters: Parameters, cell: Samples, clock_flags: Ints, spr
     voltage_uV, current_uA, mdegC = (cell.readings[each.name] for each in (VOLTAGE, CURRENT, TEMPERATURE))
     tables = (np.array(parameters.rested_uV), np.array(parameters.drops_uV))
     timing = (clock.intervals_ms(cell), np.ascontiguousarray(clock_flags))
-    loaded, left, level, sag_uV, margin, ruled_out = _follow(
+    loaded, left, level, sag_uV, margin, ruled_out, load = _follow(
         tables, product.cutoff_uV, parameters.charge_gain, timing, (voltage_uV, current_uA, mdegC)
     ).T
 
@@ -109,4 +114,11 @@ def ends_of_a_pack(parameters: Parameters, cell: Samples, clock_flags: Ints, spr
     top = parameters.soc_at(np.array(product.charge_uV))
     overs = (over_uV + (product.charge_uV >> 7), over_uV + (product.charge_uV * 3 >> 8))
     columns = (reserve, top, cap, empty_under, *overs, tail_rate, full_soc, full_sigma)
-    return {PACK_ENDS: np.column_stack(np.broadcast_arrays(*columns)), SAG: sag_uV, RULED_OUT: ruled_out}
+    at_top = np.where((overs[0] >= 0) & (-load <= tail_rate), np.maximum(level, 1), 0)
+    at_bottom = np.where(left <= NEAR_EMPTY, np.maximum(loaded + left, 1), 0)
+    return {
+        PACK_ENDS: np.column_stack(np.broadcast_arrays(*columns)),
+        PACK_POINTS: np.column_stack(np.broadcast_arrays(at_top, at_bottom, product.cutoff_uV)),
+        SAG: sag_uV,
+        RULED_OUT: ruled_out,
+    }

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellwright_models import clock
-from cellwright_models.arrays import Bools, Ints
+from cellwright_models.arrays import Bools, Ints, held
 from cellwright_models.counter import EXTRA_FRACTIONS, FRACTIONS_PER_UAH, REPLACED
 from cellwright_models.estimator import Estimates, Model
 from cellwright_models.pack.ends import ends_of_a_pack
@@ -20,11 +20,6 @@ Q30_PER_UOHM = 1074
 def _gain(ppm: int, parts: int) -> int:
     """Q30."""
     return ((10**6 + ppm) << 30) // (10**6 * parts)
-
-
-def _held(values: Ints, fresh: Bools) -> Ints:
-    """The latest fresh value, or 0."""
-    return np.insert(values[fresh], 0, 0)[np.cumsum(fresh)]
 
 
 def _bounded(values: Ints) -> Ints:
@@ -70,7 +65,9 @@ def _voltages(parameters: Parameters, samples: Samples, true_uA: Ints) -> tuple[
     )
     mismatched = is_present(pack_uV) & (outside | impossible)
     usable = is_present(pack_uV) & ~mismatched
-    under_uV, spread_uV = (_held(each, given & usable) for each in (mean_uV - low_uV, high_uV - low_uV))
+    under_uV, spread_uV = (
+        held(each[given & usable], given & usable, 0) for each in (mean_uV - low_uV, high_uV - low_uV)
+    )
     return np.where(usable, mean_uV - under_uV, MISSING), spread_uV, mismatched
 
 

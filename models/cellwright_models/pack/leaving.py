@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellwright_models import clock
-from cellwright_models.arrays import Ints, compiled
+from cellwright_models.arrays import Ints, compiled, held
 from cellwright_models.estimator import CAPACITY, SOC, Estimates, Model
 from cellwright_models.pack.ends import RULED_OUT, SAG
 from cellwright_models.pack.entering import SAMPLE_FLAGS
@@ -50,16 +50,13 @@ def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estim
     top, middle, bottom = (parameters.voltage_at(soc - (usable * halves >> 1)) for halves in range(3))
     mean_mV = np.maximum((top + 4 * middle + bottom) // 6 - np.maximum(earlier[SAG], 0), 0) // 1000
     energy_mWh = np.minimum((pack_uAh * (1678 * usable) >> 24) * (mean_mV * product.series) // 10**6, 2**31 - 1)
-    latest = np.cumsum(ended)
 
-    passed_ms = np.where(
-        clock_flags, 1000 * np.minimum(clock.away_s(samples, clock_flags), 2**20), clock.intervals_ms(samples)
-    )
+    passed_ms = clock.elapsed_ms(samples, clock_flags, 1000 << 20)
     hours, ruled_out = _hours_since_full(passed_ms, ended * (soc_flags & FULL)), earlier[RULED_OUT]
     needs_full = (hours == WEEK_HOURS) & (bound >= DOUBTFUL) & (ruled_out == 0)
     outputs = {name: earlier[name][:, 0] for name in WITHHELD[:-1]} | {
         "charge_left_uAh": np.where(left_uAh < 0, -1, left_uAh * product.parallel),
-        "usable_mWh": np.insert(energy_mWh[ended > 0], 0, -1)[latest],
+        "usable_mWh": held(energy_mWh[ended > 0], ended, -1),
     }
     outputs = {name: np.where(ruled_out, -1, each) for name, each in outputs.items()}
     flags = earlier[SAMPLE_FLAGS] | ruled_out * Flag.MISMATCH.value | needs_full * Flag.FULL_CHARGE_NEEDED.value

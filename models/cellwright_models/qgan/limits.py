@@ -13,7 +13,6 @@ from cellwright_models.qgan.inversion import FULL, Fitted
 from cellwright_models.qgan.parameters import AHEAD_S, GAINS, LAGS_S, RATE_BITS, SOC_BITS, Parameters
 from cellwright_models.samples import is_present
 
-AHEAD_GAINS = np.array([lag_gain(AHEAD_S, each) for each in LAGS_S])
 HALVINGS, LEAST_STEP_UV, SIGMAS, TOO_COLD_MDEGC = 6, 10_000, 2, 5000
 LEAST_FACTOR, MOST_FACTOR = 288, 2048
 """In Q8: what the model's change of voltage is multiplied by."""
@@ -42,7 +41,8 @@ class Outlook:
         """From these frames to the end of ten seconds at a current; and the usual error then."""
         parameters, rate = self.model.parameters, rate_of(self.model.parameters, current_uA)
         targets = np.column_stack([*[rate] * (len(LAGS_S) - 1), np.abs(rate)])
-        lags = mix(self.drive.lags[frames], targets, AHEAD_GAINS)  # type: ignore[arg-type]
+        gains = np.array([lag_gain(AHEAD_S, each) for each in LAGS_S])
+        lags = mix(self.drive.lags[frames], targets, gains)  # type: ignore[arg-type]
         soc = (self.fitted.soc[frames] + (rate * ((AHEAD_S << SOC_BITS) // 3600) >> RATE_BITS)).clip(0, FULL)
         found = resistances(self.model, soc, self.drive.mdegC[frames], lags)  # type: ignore[arg-type]
         then_uV = rested_uV(parameters, soc) + sum(drops(found, terms(rate, lags)))  # type: ignore[arg-type]

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cellwright_models.arrays import Floats, compiled
+from cellwright_models.least_squares import not_negative
 from cellwright_models.log import Log
 from cellwright_models.soc.runs import Run
 
@@ -112,7 +113,6 @@ def fit_circuit(runs: Sequence[Run], capacity_ah: float, random: np.random.Gener
 
     # Neighbouring knots are held alike, so that those which the data barely reaches stay sensible.
     from scipy.linalg import block_diag
-    from scipy.optimize import nnls
 
     steps = np.vstack(
         [
@@ -124,11 +124,7 @@ def fit_circuit(runs: Sequence[Run], capacity_ah: float, random: np.random.Gener
     # The curve is fitted by its rises, so that keeping every unknown above zero also keeps it rising.
     rises = block_diag(np.tril(np.ones((OCV_KNOTS, OCV_KNOTS))), np.eye(design.shape[1] - OCV_KNOTS))
     normal = rises.T @ (design.T @ design / len(soc) + penalty.T @ penalty + 1e-10 * np.eye(len(rises))) @ rises
-    root = np.linalg.cholesky(normal)
-    fitted = (
-        rises
-        @ nnls(root.T, np.linalg.solve(root, rises.T @ design.T @ voltage_v / len(soc)), maxiter=100 * len(rises))[0]
-    )
+    fitted = rises @ not_negative(normal, rises.T @ design.T @ voltage_v / len(soc))
     tables = fitted[OCV_KNOTS:-1].reshape(len(currents), SOC_KNOTS, -1)
     return Circuit(socs, fitted[:OCV_KNOTS], temperatures, tables, fitted[-1:])
 

@@ -6,7 +6,6 @@ The ranges are wide on purpose. A gauge trained on them learns how little the vo
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 
 from cellwright_models.arrays import Floats, compiled
 from cellwright_models.log import Log
@@ -83,6 +82,8 @@ def imagine(prior: Prior, degc: float, length_s: float, random: np.random.Genera
 
 def _load(rows: int, random: np.random.Generator, may_charge: bool) -> Floats:
     """A few spells of rest, steady current or a rough load."""
+    from scipy.signal import lfilter
+
     rate, usual = (
         np.zeros(rows),
         np.exp(random.uniform(np.log(LIGHTEST_RATE), np.log(HEAVIEST_RATE)) * random.uniform(0.4, 1)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellwright_models.arrays import Floats, Ints
+from cellwright_models.arrays import Floats, Ints, stretches
 from cellwright_models.log import Log
 from cellwright_models.ratings import FULL_SHARE, LFP_BELOW_V, TAIL_RATE
 from cellwright_models.truth import SUNK_SHARE
@@ -77,8 +77,8 @@ def _rested_full_v(charge_voltage_v: float) -> float:
 def _full_charges(log: Log, capacity_ah: float, charge_voltage_v: float, tail_rate: float) -> Ints:
     """The last row of each stretch at the charge voltage, with no more than a tail current, that lasts a minute."""
     rate = log.current_a / capacity_ah
-    held = (log.voltage_v >= FULL_SHARE * charge_voltage_v) & (rate < tail_rate) & (rate > -TAIL_RATE / 16)
-    starts, stops = np.flatnonzero(np.diff(held, prepend=False, append=False)).reshape(-1, 2).T
+    tapered = (log.voltage_v >= FULL_SHARE * charge_voltage_v) & (rate < tail_rate) & (rate > -TAIL_RATE / 16)
+    starts, stops = stretches(tapered)
     return stops[log.time_s[stops - 1] - log.time_s[starts] >= DWELL_S] - 1
 
 

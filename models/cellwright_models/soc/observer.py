@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cellwright_models.arrays import Ints, compiled
+from cellwright_models.lags import mix
 from cellwright_models.soc.parameters import FEATURES, ONE
 
 MEMORY_MS = (8000, 30_000, 120_000, 500_000)
@@ -29,11 +30,6 @@ TEMPERATURE, HAS_TEMPERATURE = 11, 12
 def _quotient(dividend: int, divisor: int) -> int:
     """Toward zero."""
     return dividend // divisor if dividend >= 0 else -(-dividend // divisor)
-
-
-@compiled
-def _blend(mean: int, value: int, share: int) -> int:
-    return mean + (((value - mean) * share + 2**15) >> 16)
 
 
 @compiled
@@ -88,14 +84,14 @@ def observe(cell: Any, interval_ms: Ints, breaks: Ints, voltage_uV: Ints, curren
         mean_temperature, had_temperature = mean_temperature if known and had_temperature else warmth, known
         for k, memory_ms in enumerate(MEMORY_MS):
             share = (length_ms << 16) // (min(age_ms, memory_ms) + length_ms)
-            currents[k] = _blend(currents[k], frame_i, share)
+            currents[k] = mix(currents[k], frame_i, share)
             if k < len(voltages):
-                voltages[k] = _blend(voltages[k], frame_v, share)
+                voltages[k] = mix(voltages[k], frame_v, share)
             if k == 1:
-                mean_ii = _blend(mean_ii, _quotient(sum_ii, length_ms), share)
-                mean_vi = _blend(mean_vi, _quotient(sum_vi, length_ms), share)
+                mean_ii = mix(mean_ii, _quotient(sum_ii, length_ms), share)
+                mean_vi = mix(mean_vi, _quotient(sum_vi, length_ms), share)
             if k == 2:
-                mean_temperature = _blend(mean_temperature, warmth, share)
+                mean_temperature = mix(mean_temperature, warmth, share)
 
         if count == len(frames):
             frames = np.concatenate((frames, frames))

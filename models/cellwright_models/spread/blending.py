@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
+from cellwright_models.least_squares import best_shares
 from cellwright_models.spread.parameters import HORIZONS, ONE
 
 COVERAGE = 0.9
@@ -20,8 +21,6 @@ def _kernel(count: int) -> Floats:
 
 def weigh(departures: Floats, wanted: Floats) -> Ints:
     """Least squares, with weights that are not negative and sum to at most 1. `wanted` is NaN where not scored."""
-    from scipy.optimize import nnls
-
     scored = np.isfinite(wanted)
     # With the level as one more member the weights sum to 1, and the blend's error is a mix of the members' own.
     errors = np.nan_to_num(np.pad(departures / ONE, ((0, 0), (0, 0), (0, 1))) - wanted[:, :, None])
@@ -32,9 +31,8 @@ def weigh(departures: Floats, wanted: Floats) -> Ints:
     for row, product in zip(weights, products[:, used][:, :, used], strict=True):
         product = product / max(product.diagonal().min(), 1e-12)
         product += np.eye(len(product)) * RIDGE_HOURS / max(scored[:, 0].sum(), 1)
-        root = np.linalg.cholesky(product).T
-        row[used] = nnls(root, np.linalg.solve(root.T, np.ones(len(root))))[0]
-    return (ONE * weights / weights.sum(axis=1, keepdims=True))[:, :-1].astype(np.int64)
+        row[used] = best_shares(product)
+    return (ONE * weights)[:, :-1].astype(np.int64)
 
 
 def interval_ends(misses: Floats) -> tuple[Ints, Ints]:

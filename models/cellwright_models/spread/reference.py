@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellwright_models.arrays import Ints, clip, compiled
+from cellwright_models.arrays import Ints, clip, compiled, held
 from cellwright_models.cells import readings_in
 from cellwright_models.estimator import Estimates, Model
 from cellwright_models.network.graph import Graph
@@ -176,7 +176,7 @@ def forecast(model: Model[Parameters], hours: Hours) -> Estimates:
         for ends in (parameters.below, parameters.above)
     )
     observed = hours.spread >= 0
-    latest = np.insert(hours.spread[observed], 0, -1)[np.cumsum(observed)]
+    latest = held(hours.spread[observed], observed, -1)
     hours_left = np.where(latest >= parameters.limit, 0, _hours_left(hours.spread, middle + high, parameters.limit))
     scalars = {
         "hourly_spread_100uV": latest,
@@ -190,9 +190,6 @@ def forecast(model: Model[Parameters], hours: Hours) -> Estimates:
 
 def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
     hours = gather(readings_in(earlier), samples.readings[CURRENT.name])
-    closed = np.searchsorted(hours.closed_by, np.arange(len(samples)), side="right")
+    closed = np.bincount(hours.closed_by, minlength=len(samples))
     before = {"spread_warning": 0, "warm_up_hours": WARM_HOURS}
-    return {
-        name: np.insert(values, 0, before.get(name, -1), axis=0)[closed]
-        for name, values in forecast(model, hours).items()
-    }
+    return {name: held(values, closed, before.get(name, -1)) for name, values in forecast(model, hours).items()}

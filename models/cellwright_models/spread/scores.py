@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cellwright_models.arrays import Bools, Floats
+from cellwright_models.arrays import Bools, Floats, held
 from cellwright_models.spread.hours import DAY_H
 from cellwright_models.spread.parameters import HORIZONS
 
@@ -21,7 +21,7 @@ def later(series: Floats) -> Floats:
 def naive_forecasts(series: Floats, mean: float) -> dict[str, Floats]:
     """Where yesterday's hour was not observed, the last one that was stands in."""
     observed = np.isfinite(series)
-    last = np.repeat(np.insert(series[observed], 0, np.nan)[np.cumsum(observed), None], HORIZONS, axis=1)
+    last = np.repeat(held(series[observed], observed, np.nan)[:, None], HORIZONS, axis=1)
     yesterday = later(np.pad(series, (DAY_H, 0), constant_values=np.nan))[: len(series)]
     return dict(
         zip(NAIVE, (last, np.full_like(last, mean), np.where(np.isnan(yesterday), last, yesterday)), strict=True)

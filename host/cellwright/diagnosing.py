@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellwright.arguments import LogSource, as_log
-from cellwright.output_files import replacing
+from cellwright.output_files import check_new, replacing
 from cellwright.readers import NO_OPTIONS
 from cellwright_models import cells
 from cellwright_models.arrays import Floats
@@ -26,8 +26,7 @@ def diagnose(
     """Test the hourly spread, and plot it with its ACF and PACF in the file `output`."""
     if output is not None and Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{output}: name the plots .png, .svg or .pdf.")
-    if output is not None and Path(output).exists() and not force:
-        raise InputError(f"{output}: it exists, and would be lost. Name another file, or pass --force.")
+    check_new(output, force)
     training = Training([log := as_log(log, options)], Cell(), 0)
     cells.check(cells.Settings(), training)
     series = series_mV(hours_to_train_on(Settings(), training)[0])
