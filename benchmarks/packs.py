@@ -37,19 +37,21 @@ def compiled(gauge: Gauge, log: Log) -> dict[str, Floats]:
 
 
 def emptied(gauge: Gauge, log: Log) -> str:
-    outputs, top = compiled(gauge, log), int(np.argmax(log.charge_ah))
+    """The cycle is run twice, and the second time the gauge may have learned the weak cell."""
+    outputs, top = compiled(gauge, scenarios.joined(log, log, 8 * 3600)), int(np.argmax(log.charge_ah))
     rested = top + int(np.argmax(log.current_a[top:] < -0.05 * log.current_a.max())) - 1
     delivered_wh = -np.trapezoid((log.voltage_v * log.current_a)[rested:], log.time_s[rested:]) / 3600
-    share, shown = (
-        scenarios.stranded(log, outputs["display_centipercent"]),
-        outputs["display_centipercent"][rested] / 100,
+    shown, usable_mWh = (outputs[name].reshape(2, -1) for name in ("display_centipercent", "usable_mWh"))
+    return "; then ".join(
+        f"{shown[turn, rested] / 100:.0f} % at the top, {scenarios.stranded(log, shown[turn]):.1%} stranded, "
+        f"energy {usable_mWh[turn, rested] / 1000 / delivered_wh - 1:+.0%}"
+        for turn in range(2)
     )
-    excess = outputs["usable_mWh"][rested] / 1000 / delivered_wh - 1
-    return f"{shown:.0f} % at the top, {share:.1%} stranded, energy {excess:+.0%}"
 
 
 def e_bike(folder: Path | None) -> None:
-    cell = cellwright.train([NMC.discharge(0.05, 60), NMC.discharge(1, 5)], folder and folder / "nmc", capacity_ah=5)
+    logs = [NMC.discharge(0.05, 60), NMC.discharge(1, 5)]
+    cell = cellwright.train(logs, folder and folder / "nmc", recipe="capacity", capacity_ah=5)
     gauge = cellwright.configure(cell, E_BIKE.settings)
     for degc in (25, 5):
         for load, seed in itertools.product((commute, ride), SEEDS):
@@ -64,9 +66,12 @@ def e_bike(folder: Path | None) -> None:
             scenario = scenarios.woken(*sleep, counted)
             error = (compiled(gauge, scenario.log)["soc_centipercent"] / 100 - 100 * scenario.soc)[scenario.start]
             print(f"A minute after {name}, {'with' if counted else 'without'} the monitor's count: {error:+.1f} points")
-    log = E_BIKE.cycle(ride(1, 1), 1)[0]
+    log, plain = E_BIKE.cycle(ride(1, 1), 1)[0], cellwright.train(logs, capacity_ah=5)
     for cpu in ("cortex-m4", "cortex-m0"):
-        for name, each, fed in (("cell", cell, log.per_cell(13, 4)), ("pack", gauge, log)):
+        for name, each, fed in (
+            ("cell", plain, log.per_cell(13, 4)),
+            ("pack", cellwright.configure(plain, E_BIKE.settings), log),
+        ):
             print(name, *reports.profile(cellwright.profile(each, cpu, log=fed)).lines, sep="\n")
 
 

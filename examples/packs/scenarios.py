@@ -28,7 +28,7 @@ def stranded(log: Log, display: Floats) -> float:
     return float((log.charge_ah[zero] - log.charge_ah[-1]) / (log.charge_ah[top] - log.charge_ah[-1]))
 
 
-def _joined(first: Log, second: Log, gap_s: float) -> Log:
+def joined(first: Log, second: Log, gap_s: float) -> Log:
     voltage_v, current_a, degc = (
         np.concatenate([getattr(first, each), getattr(second, each)])
         for each in ("voltage_v", "current_a", "temperature_degc")
@@ -44,7 +44,7 @@ def woken(before: float, after: float, gap_s: float, counted: bool) -> Scenario:
     (first, first_soc), (second, second_soc) = (
         pack.run(np.zeros(rows), 2, soc) for rows, soc in ((600, before), (60, after))
     )
-    log = _joined(first, second, gap_s)
+    log = joined(first, second, gap_s)
     if counted:
         count_ah = 3 + 20 * max(after - before, 0) * (np.arange(len(log)) >= len(first))
         log = replace(log, extra={**log.extra, "monitor_count": count_ah})

@@ -27,7 +27,7 @@ uint32_t cw_board_cycles(void);
 
 #ifdef CW_LIVE
 #define CW_BOARD_PINS 3 /* Voltage, current and temperature. */
-#define CW_BOARD_SLOT_BYTES 160
+#define CW_BOARD_SLOT_BYTES 176
 
 /* Starts the timer, and a watchdog that resets the chip unless it is fed every few seconds. */
 void cw_board_start_live(void);

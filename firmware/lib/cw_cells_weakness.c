@@ -3,9 +3,8 @@
 #include "cw_numbers.h"
 
 #define MEMORY_S (6 * 3600)
-#define SETTLING_S 1200
 #define EVIDENCE_S (2 * 3600)
-#define JUDGED_EVERY_S 900
+#define JUDGED_EVERY_S 600
 #define SLOW_FRAME_S 120
 #define SCATTERS 3
 #define BAD_FRAMES 16
@@ -130,7 +129,7 @@ void cw_cells_follow(cw_gauge *gauge, const cw_cells_config *config, const cw_sa
     }
     if (cells->spread >= 0) {
         learn(cells, config, sample, count, span_s);
-        cells->unjudged_s = (int16_t)(cells->seen_s >= SETTLING_S ? cells->unjudged_s + span_s : 0);
+        cells->unjudged_s = (int16_t)(cells->unjudged_s + span_s);
         if (cells->unjudged_s >= JUDGED_EVERY_S) {
             judge(gauge, config->floor, count, cells->unjudged_s);
             cells->unjudged_s = 0;

@@ -4,7 +4,7 @@
 
 #include "cw_bytes.h"
 
-#define CW_FRAME_BYTES 160 /* The longest frame that can be received, decoded and with its CRC. */
+#define CW_FRAME_BYTES 176 /* The longest frame that can be received, decoded and with its CRC. */
 
 typedef void (*cw_write_byte)(void *context, uint8_t byte);
 

@@ -14,8 +14,8 @@ extern "C" {
 
 /* A value that is saved, and that cw_gauge_set() can change. */
 typedef struct {
-    int64_t low, high;
-    cw_field field; /* Within cw_gauge. */
+    int32_t low, high; /* For a 64-bit field, these bound its upper half. */
+    cw_field field;    /* Within cw_gauge. */
     uint8_t tag;
 } cw_saved;
 

@@ -11,6 +11,18 @@
 #define LEAST_READINGS 3 /* An hour with fewer counts only if they stand for half of it. */
 #define LOAD_BITS 14
 
+CW_SMALL static int16_t median(const int16_t *values, int count) {
+    int16_t ranked[CW_SPREAD_KEPT];
+    for (int i = 0; i < count; ++i) {
+        int k = i;
+        for (; k > 0 && ranked[k - 1] > values[i]; --k) {
+            ranked[k] = ranked[k - 1];
+        }
+        ranked[k] = values[i];
+    }
+    return (int16_t)((ranked[(count - 1) / 2] + ranked[count / 2] + 1) / 2);
+}
+
 /* The readings stay evenly spaced: when there is no room, every other one goes. */
 static void take(cw_spread_hour *hour, const cw_cells *cells, int32_t current_uA) {
     if (cells->spread < 0) {
@@ -25,6 +37,7 @@ static void take(cw_spread_hour *hour, const cw_cells *cells, int32_t current_uA
             hour->halvings++;
         }
         hour->kept[hour->count++] = cells->spread;
+        hour->median = median(hour->kept, hour->count);
     }
     hour->taken++;
     hour->cover_s = (uint16_t)(hour->cover_s + cells->pace_s);
@@ -32,24 +45,12 @@ static void take(cw_spread_hour *hour, const cw_cells *cells, int32_t current_uA
     hour->centre_mV += cells->centre / 10;
 }
 
-static int32_t median(int16_t *values, int count) {
-    for (int i = 1; i < count; ++i) {
-        const int16_t value = values[i];
-        int k = i;
-        for (; k > 0 && values[k - 1] > value; --k) {
-            values[k] = values[k - 1];
-        }
-        values[k] = value;
-    }
-    return (values[(count - 1) / 2] + values[count / 2] + 1) / 2;
-}
-
 CW_SMALL static void close_hour(cw_gauge *gauge, const cw_spread_config *config) {
     cw_spread_hour *hour = &gauge->spread.hour;
     const int32_t least_s = hour->taken >= LEAST_READINGS ? LEAST_COVER_S : HOUR_S / 2;
     gauge->spread.into_s -= HOUR_S;
     if (hour->cover_s >= cw_max(least_s, hour->doubt_s)) {
-        cw_spread_forecast(gauge, config, median(hour->kept, hour->count), hour->load / hour->taken,
+        cw_spread_forecast(gauge, config, hour->median, hour->load / hour->taken,
                            hour->centre_mV / hour->taken);
     } else {
         cw_spread_forecast(gauge, config, -1, 0, 0);
@@ -75,4 +76,18 @@ void cw_spread_update(cw_gauge *gauge, const cw_spread_config *config, const cw_
     while (state->into_s > HOUR_S - cw_max(slack_s, 1)) {
         close_hour(gauge, config);
     }
+}
+
+/* The median of an hour that was under way comes back as one reading. */
+CW_SMALL void cw_spread_changed(cw_gauge *gauge, const cw_spread_config *config, int32_t tag) {
+    cw_spread_hour *hour = &gauge->spread.hour;
+    if (tag && tag < CW_TAG_INTO_HOUR_S) {
+        return;
+    }
+    if (hour->cover_s && !hour->taken) {
+        hour->kept[hour->count++] = hour->median;
+        hour->taken = LEAST_READINGS;
+        hour->centre_mV = LEAST_READINGS * config->feed.centre_mV;
+    }
+    cw_spread_resume(gauge, config);
 }

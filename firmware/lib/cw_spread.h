@@ -48,6 +48,7 @@ typedef struct {
     uint16_t taken, cover_s, doubt_s;
     uint8_t count, halvings; /* One reading in 2^halvings is kept. */
     int16_t kept[CW_SPREAD_KEPT];
+    int16_t median; /* Of those, so that a saved state has it. */
 } cw_spread_hour;
 
 typedef struct {
@@ -68,6 +69,12 @@ typedef struct {
 
 void cw_spread_update(struct cw_gauge *gauge, const cw_spread_config *config,
                       const struct cw_sample *sample);
+
+/* Takes up values that were set or restored. */
+void cw_spread_changed(struct cw_gauge *gauge, const cw_spread_config *config, int32_t tag);
+
+/* Private: works out all that follows from the saved values. */
+void cw_spread_resume(struct cw_gauge *gauge, const cw_spread_config *config);
 
 /* Private: takes the next hour, whose spread is -1 if it was not observed. */
 void cw_spread_forecast(struct cw_gauge *gauge, const cw_spread_config *config, int32_t spread,

@@ -28,18 +28,23 @@ CW_SMALL static int32_t departure(int32_t value, int32_t level) {
     return value > level ? size : -size;
 }
 
+/* What is not saved starts as it does in a new gauge. */
+CW_SMALL static void start(cw_spread *state, const cw_spread_config *config) {
+    state->level = config->level_hours ? state->level : config->level;
+    state->error = config->error << 8;
+#if CW_SPREAD_BITS
+    for (int i = 0; i < CW_SPREAD_STATES; ++i) {
+        state->states[i] =
+            (cw_spread_activation)config->feed.state_zero_points[i / config->feed.state_stride];
+    }
+#endif
+}
+
 CW_SMALL static void observe(cw_spread *state, const cw_spread_config *config, int32_t spread,
                              int32_t expected) {
     const int32_t value = spread << 8, now = state->now;
     if (!state->hours) {
-        state->level = config->level;
-        state->error = config->error << 8;
-#if CW_SPREAD_BITS
-        for (int i = 0; i < CW_SPREAD_STATES; ++i) {
-            state->states[i] =
-                (cw_spread_activation)config->feed.state_zero_points[i / config->feed.state_stride];
-        }
-#endif
+        start(state, config);
     }
     if (expected >= 0) {
         const int32_t error = cw_min(cw_abs(departure(value, expected << 8)), ONE);
@@ -107,11 +112,12 @@ static int16_t bounded(int32_t spread) {
     return (int16_t)cw_clip(spread, 0, INT16_MAX);
 }
 
-static void publish(cw_gauge *gauge, const cw_spread_config *config, int32_t load,
-                    int32_t centre_mV) {
+CW_SMALL static void publish(cw_gauge *gauge, const cw_spread_config *config, int32_t load,
+                             int32_t centre_mV) {
     cw_spread *state = &gauge->spread;
     cw_estimate *estimate = &gauge->estimate;
     const int32_t scale = cw_max(state->level, LEAST_LEVEL << 8);
+    step_arma(state->ahead, config, state->fresh_h == STALE_H ? state->last - state->ahead[0] : 0);
 #if CW_SPREAD_BITS
     packed network;
     step_network(state, config, load, centre_mV, &network);
@@ -155,17 +161,23 @@ static int32_t first_to_pass(const cw_estimate *estimate, int32_t limit) {
     return 0;
 }
 
-/* A warning that an observed hour brings on stands for five days, as the like may come on any. */
-static void warn(cw_gauge *gauge, int32_t limit, int32_t spread) {
+CW_SMALL static void warn(cw_gauge *gauge, int32_t limit, int32_t passes_h) {
     cw_estimate *estimate = &gauge->estimate;
-    const int32_t passes_h = first_to_pass(estimate, limit);
-    const bool is_raised = spread >= 0 && (passes_h || 5 * spread >= 4 * limit);
-    const int32_t standing_h = is_raised ? STANDING_H : cw_max(gauge->spread.standing_h - 1, 0);
-    const int32_t left_h = passes_h ? passes_h : (standing_h ? HORIZONS : -1);
+    const int32_t left_h = passes_h ? passes_h : (gauge->spread.standing_h ? HORIZONS : -1);
     const bool is_over = estimate->hourly_spread_100uV >= limit;
-    gauge->spread.standing_h = (uint8_t)standing_h;
     estimate->hours_left = (int16_t)(is_over ? 0 : left_h);
     estimate->spread_warning = is_over ? CW_SPREAD_OVER : (left_h > 0 ? CW_SPREAD_EXPECTED : 0);
+}
+
+CW_SMALL void cw_spread_resume(cw_gauge *gauge, const cw_spread_config *config) {
+    cw_spread *state = &gauge->spread;
+    start(state, config);
+    state->mean = cw_max(gauge->estimate.hourly_spread_100uV, 0) << 8;
+    state->last = state->recent = departure(state->mean, state->level);
+    if (state->fresh_h) {
+        publish(gauge, config, 0, 0);
+    }
+    warn(gauge, config->limit, 0);
 }
 
 CW_SMALL void cw_spread_forecast(cw_gauge *gauge, const cw_spread_config *config, int32_t spread,
@@ -180,7 +192,6 @@ CW_SMALL void cw_spread_forecast(cw_gauge *gauge, const cw_spread_config *config
     state->fresh_h = (uint8_t)(spread >= 0 ? STALE_H : cw_max(state->fresh_h - 1, 0));
     state->now = (uint8_t)(state->now < 23 ? state->now + 1 : 0);
     if (state->fresh_h) {
-        step_arma(state->ahead, config, spread >= 0 ? state->last - state->ahead[0] : 0);
         publish(gauge, config, load, centre_mV);
     } else {
         memset(estimate->forecast_100uV, -1, sizeof estimate->forecast_100uV);
@@ -188,5 +199,10 @@ CW_SMALL void cw_spread_forecast(cw_gauge *gauge, const cw_spread_config *config
         memset(estimate->forecast_high_100uV, -1, sizeof estimate->forecast_100uV);
         estimate->warm_up_hours = WARM_HOURS;
     }
-    warn(gauge, config->limit, spread);
+    /* A warning that an observed hour brings on stands for five days, as the like may come on any.
+     */
+    const int32_t passes_h = first_to_pass(estimate, config->limit);
+    const bool is_raised = spread >= 0 && (passes_h || 5 * spread >= 4 * config->limit);
+    state->standing_h = (uint8_t)(is_raised ? STANDING_H : cw_max(state->standing_h - 1, 0));
+    warn(gauge, config->limit, passes_h);
 }

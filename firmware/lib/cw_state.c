@@ -12,7 +12,8 @@ static int set(cw_gauge *gauge, int64_t tag, int64_t value, bool only_check) {
         if (saved->tag != tag) {
             continue;
         }
-        if (value < saved->low || value > saved->high) {
+        const int64_t checked = saved->field.type == CW_INT64 ? value >> 32 : value;
+        if (checked < saved->low || checked > saved->high) {
             return CW_ERROR_RANGE;
         }
         if (!only_check) {

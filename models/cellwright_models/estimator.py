@@ -65,6 +65,7 @@ class Saved:
     ctype: CType
     low: int
     high: int
+    """Both fit an int32, or for an int64 are the ends of its upper half's range."""
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,21 @@ def test_the_converters_networks_equal_tflite_micro(data, name, cpu):
     assert_same(on_core(graph, inputs, cpu), run_tflite_micro(path.read_bytes(), inputs, len(graph.outputs)))
 
 
+@pytest.mark.parametrize("cpu", MICROCONTROLLERS)
+def test_layers_that_differ_only_in_their_weights_share_a_function(cpu):
+    need_cpu(cpu)
+    maker = Maker(1)
+    inputs = (x := maker.tensor((1, 200), "int8", 0.01), replace(x))
+    (output,) = maker.dense(inputs[0], ())
+    (first,) = maker.operators
+    weights = replace(first.inputs[1], data=first.inputs[1].data[:, ::-1])
+    second = replace(first, inputs=(inputs[1], weights, *first.inputs[2:]), outputs=(replace(output),))
+    graph = Graph(inputs, (output, second.output), (first, second))
+    values = random_inputs(graph, 0, 20)
+    assert_same(on_core(graph, values, cpu), on_oracle(graph, values))
+    assert "net_dense_1" not in compile_graph(graph, "net")["net.c"]
+
+
 def test_names_from_the_file_reach_the_c_only_as_inert_comments(tmp_path):
     need_cpu("host")
     maker = Maker(1)

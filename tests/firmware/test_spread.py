@@ -71,18 +71,45 @@ def test_a_gru_for_256_cells_passes_replay(board):
     assert verdict.estimates["weak_cell"][-1] == 256
 
 
-def test_a_weak_cell_is_found_by_a_gauge_that_is_reset_every_hour():
-    gauge = train(car())
-    samples, parts, record = gauge.samples(car(8, low_mV=40)), [], None
-    with Bench().connect(gauge) as device:
-        for start in range(0, 960, 120):
-            device.reset()
-            if record:
-                device.restore(record)
-            parts.append(device.feed(samples.rows(slice(start, start + 120))))
+def switched_off_between(trips, gauge, bench, off_s=0):
+    parts = []
+    with bench.connect(gauge) as device:
+        for trip in trips:
             record = device.save()
-    weak = join_estimates(parts)["weak_cell"][:, 0]
+            device.reset()
+            device.restore(record)
+            parts.append(device.feed(replace(trip, sleep_s=off_s * (np.arange(len(trip)) == 0))))
+    return join_estimates(parts)
+
+
+@pytest.mark.parametrize("off_s", [0, 4 * 3600], ids=["unknown time off", "known"])
+def test_a_gauge_that_is_off_between_short_trips_names_the_weak_cell_forecasts_and_warns(off_s, sanitized):
+    gauge = train(car(), limit_mv=50)
+    samples = gauge.samples(car(12, low_mV=40))
+    trips = [samples.rows(slice(start, start + 30)) for start in range(0, 1440, 30)]
+    estimates = switched_off_between(trips, gauge, sanitized(gauge), off_s)
+    weak, warning = estimates["weak_cell"][:, 0], estimates["spread_warning"][:, 0]
     assert set(weak[np.argmax(weak) :]) == {7}
+    assert warning[150:].all()
+    assert estimates["forecast_100uV"][150:] == pytest.approx(np.median(estimates["spread_100uV"]), rel=0.1)
+    assert estimates["warm_up_hours"][-1] == 0
+
+
+def test_days_switched_off_make_a_restored_forecast_warm_up_again():
+    gauge = train(car())
+    trips = [gauge.samples(car(8)), gauge.samples(car(8)).rows(slice(5))]
+    estimates = switched_off_between(trips, gauge, Bench(), 3 * 86_400)
+    assert estimates["warm_up_hours"][[-6, -1], 0].tolist() == [0, 6]
+    assert (estimates["forecast_100uV"][-1] == -1).all()
+
+
+@pytest.mark.parametrize("end", ["low", "high"])
+def test_saved_values_at_their_limits_crash_nothing(end, station, sanitized):
+    gauge = train(station, model="gru")
+    with sanitized(gauge).connect(gauge) as device:
+        for saved in gauge.layout.saved:
+            device.set(saved.name, getattr(saved, end))
+        assert device.feed(hostile(2))["forecast_100uV"].min() >= -1
 
 
 def test_a_larger_pack_gets_room_on_the_bench_and_is_refused_by_firmware_that_has_none():
@@ -107,7 +134,7 @@ def test_beside_soc_and_a_pack_the_cells_are_seen_as_fed(pack_gauge, sanitized):
 def test_the_forecaster_fits_its_memory(station):
     need_cpu("cortex-m4")
     found = cellwright.profile(train(station, model="gru", precision="int8"), "cortex-m4", log=station.until(100))
-    assert found.flash_bytes <= 12 * 1024
+    assert found.flash_bytes <= 12_000
     assert found.ram_bytes <= 1024 + 8 * 20
 
 

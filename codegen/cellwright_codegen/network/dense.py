@@ -27,12 +27,12 @@ def choose_kernel(unit: Unit, step: Dense, may_widen: bool) -> Kernel:
     return min(kernels, key=lambda kernel: kernel.cost(step))
 
 
-def emit_dense(code: Code, unit: Unit, step: Dense, kernel: Kernel) -> None:
-    """The body of a function with the parameters `source` and `target`."""
+def emit_dense(code: Code, unit: Unit, step: Dense, kernel: Kernel) -> dict[str, str]:
+    """The body of a function with the parameters `source` and `target`. Gives its further ones, with their tables."""
     low, high = sum_bounds(step)
     if np.maximum(-low, high).max() > INT32[1]:
         _emit_long_sums(code, unit, step)
-        return
+        return {}
     weights, bias = step.weights, step.bias
     if unit.small:
         plan = general_plan(step.result, unit.cpu)
@@ -44,9 +44,8 @@ def emit_dense(code: Code, unit: Unit, step: Dense, kernel: Kernel) -> None:
     lift = np.broadcast_to(plan.lift, bias.shape)
     terms, bias = kernel.terms(step, weights << lift[:, None]), bias << lift
 
-    body = Code()
-    inputs = kernel.stage(body, step)
-    streams = Streams(Stream(body, "words", 0 if unit.small else unit.cpu.widest_load), Stream(body, "weights"))
+    inputs = kernel.stage(code, step)
+    streams = Streams(Stream(code, "words", 0 if unit.small else unit.cpu.widest_load), Stream(code, "weights"))
     tables: dict[str, list[Ints]] = {"words": [], "weights": []}
     rows = np.arange(len(bias))
     in_full_blocks = len(rows) - len(rows) % kernel.rows
@@ -55,22 +54,23 @@ def emit_dense(code: Code, unit: Unit, step: Dense, kernel: Kernel) -> None:
             continue
         looped = len(blocks) > 1
         if looped:
-            end = body.let("end", f"target + {blocks.size}", f"const {step.target.buffer.dtype}_t *const")
-        with body.block("do", f"while (target != {end});") if looped else body.block():
-            sums = kernel.start(body, streams, bias[blocks])
-            _add_terms(body, kernel, streams, sums, inputs, terms[blocks])
-            kernel.finish(body, sums)
-            _store_rows(body, unit, step, plan, streams.words, sums, blocks)
-            body.line(f"target += {blocks.shape[1]};")
+            end = code.let("end", f"target + {blocks.size}", f"const {step.target.buffer.dtype}_t *const")
+        with code.block("do", f"while (target != {end});") if looped else code.block():
+            sums = kernel.start(code, streams, bias[blocks])
+            _add_terms(code, kernel, streams, sums, inputs, terms[blocks])
+            kernel.finish(code, sums)
+            _store_rows(code, unit, step, plan, streams.words, sums, blocks)
+            code.line(f"target += {blocks.shape[1]};")
             for stream in (streams.words, streams.bytes):
                 stream.advance()
                 if (constants := stream.take()) is not None:
                     tables[stream.cursor].append(constants.ravel())
 
-    for cursor, ctype in (("words", "int32_t"), ("weights", "int8_t")):
-        if tables[cursor]:
-            code.line(f"const {ctype} *{cursor} = {unit.array(cursor, ctype, np.concatenate(tables[cursor]))};")
-    code.lines += body.lines
+    return {
+        f"const {ctype} *{cursor}": unit.array(cursor, ctype, np.concatenate(tables[cursor]))
+        for cursor, ctype in (("words", "int32_t"), ("weights", "int8_t"))
+        if tables[cursor]
+    }
 
 
 def _add_terms(code: Code, kernel: Kernel, streams: Streams, sums: Sequence[str], inputs: Inputs, terms: Ints) -> None:

@@ -23,6 +23,7 @@ def emit_variant(
 ) -> str:
     unit, names, main = Unit(name, cpu, small), argument_names(program), Code()
     widened = _widened_layers(stages) if widen else set()
+    functions: dict[tuple[str, ...], str] = {}
 
     def base(view: View) -> tuple[str, int]:
         """The array that holds a view, and where in it the view starts."""
@@ -35,11 +36,11 @@ def emit_variant(
         return plus(array, start) + (f" + turn * {stride}" if stride else "")
 
     def dense_function(code: Code, step: Dense) -> dict[str, str]:
-        emit_dense(code, unit, step, choose_kernel(unit, step, step in widened))
+        tables = emit_dense(code, unit, step, choose_kernel(unit, step, step in widened))
         return {
             f"const {step.source.buffer.dtype}_t *source": pointer(*base(step.source), step.source.stride),
             f"{step.target.buffer.dtype}_t *target": pointer(*base(step.target), step.target.stride),
-        }
+        } | tables
 
     def loop_function(code: Code, loop: Loop) -> dict[str, str]:
         """Views into one array share a parameter, so that one register can address them all."""
@@ -75,11 +76,16 @@ def emit_variant(
             for kernel in stage.kernels:
                 code = Code()
                 arguments = dense_function(code, kernel) if isinstance(kernel, Dense) else loop_function(code, kernel)
-                function = main.fresh(f"{name}_{kernel.name}_")
                 inlined = small or isinstance(kernel, Loop) or kernel.weights.size <= INLINED_WEIGHTS
-                opening = declaration(f"{'CW_INLINE' if inlined else 'CW_NOINLINE'} void {function}", list(arguments))
-                unit.definitions.append("\n".join([_describe(kernel), f"{opening} {{", *code.lines, "}"]))
-                main.line(f"{function}({', '.join(arguments.values())});")
+                # Layers of one shape often differ only in their tables, and then share a function.
+                text = (*arguments, *code.lines)
+                if inlined or text not in functions:
+                    functions[text] = main.fresh(f"{name}_{kernel.name}_")
+                    opening = declaration(
+                        f"{'CW_INLINE' if inlined else 'CW_NOINLINE'} void {functions[text]}", arguments
+                    )
+                    unit.definitions.append("\n".join([_describe(kernel), f"{opening} {{", *code.lines, "}"]))
+                main.line(f"{functions[text]}({', '.join(arguments.values())});")
     return "\n\n".join([*unit.definitions, "\n".join([f"{signature(name, program)} {{", *main.lines, "}"])])
 
 
@@ -98,4 +104,4 @@ def _describe(kernel: Dense | Loop) -> str:
     if isinstance(kernel, Loop):
         return f'/* {kernel.maps[-1].target.size} values of "{inert(kernel.maps[-1].target.buffer.name)}". */'
     rows, columns = kernel.weights.shape
-    return f'/* {columns} inputs to {rows} values of "{inert(kernel.target.buffer.name)}". */'
+    return f'/* {columns} inputs to {rows} values, for "{inert(kernel.target.buffer.name)}". */'

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from cellwright_models.cells.inputs import CELL_COUNT, CELLS, SPREAD, cells_of
-from cellwright_models.cells.reading import Readings, read
+from cellwright_models.cells.reading import LONGEST_PACE_S, Readings, read
 from cellwright_models.cells.weakness import EVIDENCE_S, FINDINGS, follow
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Column, Estimates, Estimator, Model, Output, Saved, Training
@@ -113,6 +113,7 @@ ESTIMATOR = Estimator(
         Saved(23, "weak_cell", "estimate.weak_cell", "int16_t", 0, MOST_CELLS),
         Saved(24, "suspect_cell", "cells.suspect", "int16_t", 0, MOST_CELLS - 1),
         Saved(25, "suspect_s", "cells.evidence_s", "int16_t", 0, EVIDENCE_S),
+        Saved(31, "cells_pace_s", "cells.before_s", "int16_t", 0, LONGEST_PACE_S),
     ),
     check=check,
     sizes=lambda model: {"CELLS": model.parameters.room},

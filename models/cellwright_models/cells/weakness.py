@@ -13,7 +13,7 @@ from cellwright_models.cells.reading import USUAL_PACE_S, Readings, is_possible
 from cellwright_models.samples import MISSING, READING_LIMIT
 
 FRAME_S, SLOW_FRAME_S, LONGEST_FRAME_S, MEMORY_S = 10, 120, 1800, 6 * 3600
-SETTLING_S, JUDGED_EVERY_S, EVIDENCE_S = 1200, 900, 2 * 3600
+JUDGED_EVERY_S, EVIDENCE_S = 600, 2 * 3600
 FARTHEST, SCATTERS = 2**15, 3
 BAD_FRAMES, SILENCE_S = 16, 1800
 LOW_CHARGE, HIGH_RESISTANCE = 1, 2
@@ -99,7 +99,7 @@ def follow(readings: Readings, counts: Ints, voltages: Ints, current_uA: Ints, f
             seen_s, before_uA, dither = min(seen_s + span_s, MEMORY_S), now_uA, (dither * 25_173 + 13_849) & 0x3FFF
             gain = (span_s << 14) // seen_s
             _learn(cells, voltages[i, :count], readings.centre[i], step_gain * np.sign(change_uA), load, gain, dither)
-            unjudged_s = unjudged_s + span_s if seen_s >= SETTLING_S else 0
+            unjudged_s += span_s
             if unjudged_s >= JUDGED_EVERY_S:
                 suspect, evidence_s = _judge(cells, count, floor, step_uA, unjudged_s, suspect, evidence_s, found)
                 unjudged_s = 0

@@ -69,7 +69,7 @@ ESTIMATOR = Estimator(
     ),
     needs=("clock",),
     saved=(
-        Saved(1, "charge_uAh", "estimate.charge_uAh", "int64_t", -(2**62), 2**62),
+        Saved(1, "charge_uAh", "estimate.charge_uAh", "int64_t", -(2**62), 2**62 - 1),
         Saved(2, "charge_fraction", "counter.fraction", "uint32_t", 0, FRACTIONS_PER_UAH - 1),
     ),
 )
