@@ -131,9 +131,13 @@ def test_a_dump_read_as_a_log_gives_back_every_reading(application, pack_gauge):
     np.testing.assert_equal(pack_gauge.samples(log).readings, fed.readings)
 
 
-@pytest.mark.parametrize("others", [(), ("sampler",), ("life",), ("sampler", "life", "pack")])
+@pytest.mark.parametrize(
+    "others", [(), ("sampler",), ("life",), ("sampler", "life", "pack"), ("spread",), ("pack", "spread")]
+)
 def test_every_gauge_with_a_recorder_has_the_order_that_the_reader_takes(others):
-    assert lay_out(["soc", *others]).inputs[:3] == INPUTS
+    layout = lay_out(["soc", *others])
+    assert layout.recorded_inputs == INPUTS[: 7 if "pack" in others else 3]
+    assert layout.inputs[: len(layout.recorded_inputs)] == layout.recorded_inputs
 
 
 def test_a_ring_that_has_gone_round_holds_the_latest_samples(application, pack_gauge):

@@ -55,7 +55,7 @@ def test_evaluate_scores_the_compiled_gauge_beside_the_baselines(soc_gauge):
 
 
 def test_evaluate_refuses_another_recipe(gauge, simulated_log):
-    with pytest.raises(cellwright.InputError, match="soc recipe"):
+    with pytest.raises(cellwright.InputError, match="no protocol"):
         cellwright.evaluate(gauge, simulated_log)
 
 

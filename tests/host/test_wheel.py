@@ -76,7 +76,8 @@ def test_the_main_job_runs_on_the_emulated_chip(installed):
 
 
 def test_the_route_for_windows_needs_only_the_ziglang_wheel(installed):
-    assert installed("evaluate panasonic cell.csv.gz")["trials"]["clean"]["rmse"] < 15
+    by_gcc = cellwright.evaluate("panasonic", SIMULATED_LOG).trials["clean"]["rmse"]
+    assert installed("evaluate panasonic cell.csv.gz")["trials"]["clean"]["rmse"] == by_gcc
     assert len(installed("generate panasonic -o library")["files"]) > 20
     assert any(each["usable"] and "ziglang" in each["job"] for each in installed("doctor")["findings"])
 
