@@ -60,7 +60,8 @@ void cw_fleet_update(cw_gauge *gauge, const cw_fleet_config *config, const cw_sa
         estimate->soc_flags |= CW_SOC_HELD;
     } else if (fleet->waited_ms >= FRAME_MS) {
         int32_t features[CW_FLEET_FEATURES];
-        cw_fleet_follow(gauge, reading, sample, features);
+        const bool disagree = cw_fleet_follow(gauge, reading, sample, features);
         predict(estimate, config, features);
+        estimate->soc_flags |= disagree ? CW_SOC_OUT_OF_RANGE : 0;
     }
 }

@@ -13,7 +13,7 @@
 
 enum cw_soc_flag {
     CW_SOC_HELD = 1,         /* The voltage or the current is missing or impossible. */
-    CW_SOC_OUT_OF_RANGE = 2, /* The rested voltage is well beyond those seen in training. */
+    CW_SOC_OUT_OF_RANGE = 2, /* The voltages are far from training's, or contradict each other. */
     CW_SOC_REDUCED = 4       /* A feature that the model uses is unknown. */
 };
 
@@ -58,8 +58,8 @@ typedef struct {
 void cw_fleet_update(struct cw_gauge *gauge, const cw_fleet_config *config,
                      const struct cw_sample *sample);
 
-/* Private: takes one frame, and fills in its features. */
-void cw_fleet_follow(struct cw_gauge *gauge, const cw_fleet_reading *reading,
+/* Private: takes one frame, and fills in its features. True if pack and cells disagree. */
+bool cw_fleet_follow(struct cw_gauge *gauge, const cw_fleet_reading *reading,
                      const struct cw_sample *sample, int32_t *features);
 
 #endif

@@ -8,6 +8,8 @@
 #define UNSEEN_CHARGE_UV 40000
 #define LONGEST_S 1000000
 #define HIGHEST_UV 8000000
+#define DISAGREEMENT_UV 150000
+#define WIDEST_SPREAD_UV 500000
 
 enum feature {
     VOLTAGE,
@@ -78,7 +80,7 @@ static void follow_charges(cw_fleet *fleet, int32_t full_uV, const cw_sample *sa
                                    : CW_MISSING;
 }
 
-void cw_fleet_follow(cw_gauge *gauge, const cw_fleet_reading *reading, const cw_sample *sample,
+bool cw_fleet_follow(cw_gauge *gauge, const cw_fleet_reading *reading, const cw_sample *sample,
                      int32_t *features) {
     cw_fleet *fleet = &gauge->fleet;
     const int32_t waited_ms = fleet->waited_ms;
@@ -145,4 +147,6 @@ void cw_fleet_follow(cw_gauge *gauge, const cw_fleet_reading *reading, const cw_
     features[TRIP_TIME] = fleet->trip_ms / 1000;
     features[PARKED_TIME] = fleet->parked_s;
     features[TRIP_CHARGE] = fleet->trip_uAh;
+    return has_cells &&
+           (cw_abs(pack_uV - cells_uV) > DISAGREEMENT_UV || high_uV - low_uV > WIDEST_SPREAD_UV);
 }

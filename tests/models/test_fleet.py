@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import cellwright
 from cellwright import InputError, reports, shelf
 from cellwright_models.fleet import segments, telemetry
+from cellwright_models.fleet.reference import Flag
 from cellwright_models.fleet.telemetry import NAMES
 from support.vehicles import error, train, vehicle, without
 
@@ -109,6 +110,17 @@ def test_missing_columns_reduce_the_features_and_the_output_says_so():
     (note,) = (line for line in reports.training(gauge, None).lines if "left out" in line)
     assert all(name in note for name in ("speed", "driving behaviour", "lowest cell", "odometer"))
     assert error(gauge, without(vehicle(1), *bare)) < 0.45
+
+
+@pytest.mark.parametrize(("pack", "widened_v"), [(0.94, 0), (1.06, 0), (1, 0.3)])
+def test_voltages_that_contradict_each_other_are_flagged(gauge, pack, widened_v):
+    log = vehicle(1)
+    before = gauge.run(gauge.samples(log))["soc_flags"][:, 0] & Flag.OUT_OF_RANGE
+    log.voltage_v[500:503] *= pack
+    log.extra["lowest_cell"][500:503] -= widened_v
+    log.extra["highest_cell"][500:503] += widened_v
+    after = gauge.run(gauge.samples(log))["soc_flags"][:, 0] & Flag.OUT_OF_RANGE
+    assert np.flatnonzero(after != before).tolist() == [500, 501, 502]
 
 
 def test_a_gauge_flags_a_reading_that_it_was_trained_with_and_lacks(gauge):

@@ -7,17 +7,19 @@ import numpy as np
 
 from cellwright_models.arrays import Bools, Ints, held
 from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Estimates, Model
-from cellwright_models.fleet.features import Row, follow
-from cellwright_models.fleet.parameters import LEAF_BITS, TOP, Parameters, Term
+from cellwright_models.fleet.features import NAMES, Row, follow
+from cellwright_models.fleet.parameters import LEAF_BITS, TOP, Parameters, Reading, Term
 from cellwright_models.samples import MISSING, Samples
 from cellwright_models.trees.table import MISSING_FEATURE
+
+DISAGREEMENT_UV, WIDEST_SPREAD_UV = 150_000, 500_000
 
 
 class Flag(enum.IntFlag):
     HELD = 1
     """The voltage or the current is missing or impossible, so the estimate is the one from before."""
     OUT_OF_RANGE = 2
-    """The rested voltage is well beyond those seen in training."""
+    """The rested voltage is well beyond those seen in training, or the pack and its cells disagree."""
     REDUCED = 4
     """A feature that the model uses is unknown."""
 
@@ -40,13 +42,23 @@ def smooth_part(terms: Sequence[Term], curve: Sequence[int], scaled: Ints) -> In
     return along + (scaled @ np.array([each.weight for each in terms]) >> 12)
 
 
+def _disagree(reading: Reading, features: Ints) -> Bools:
+    """A broken sense wire gives voltages that are each possible, but not together."""
+    pack_uV, low_uV, spread_uV = (
+        features[:, NAMES.index(each)].astype(np.int64) for each in ("voltage", "lowest cell", "spread")
+    )
+    apart_uV = (pack_uV * reading.cell_gain >> 24) - low_uV - spread_uV // 2
+    return (spread_uV != MISSING) & ((np.abs(apart_uV) > DISAGREEMENT_UV) | (spread_uV > WIDEST_SPREAD_UV))
+
+
 def predict(parameters: Parameters, features: Ints) -> tuple[Ints, Ints]:
     """Centipercent, and flags."""
     scaled, missing = scale(parameters.terms, features)
     total = smooth_part(parameters.terms, parameters.curve, scaled) + parameters.trees.sums(
         tree_features(scaled, missing)
     )
-    flags = Flag.OUT_OF_RANGE.value * np.isin(scaled[:, 0], (0, TOP)) | Flag.REDUCED.value * missing.any(axis=1)
+    is_strange = np.isin(scaled[:, 0], (0, TOP)) | _disagree(parameters.reading, features)
+    flags = Flag.OUT_OF_RANGE.value * is_strange | Flag.REDUCED.value * missing.any(axis=1)
     return (total + (1 << LEAF_BITS - 1) >> LEAF_BITS).clip(0, FULL_CENTIPERCENT), flags
 
 
