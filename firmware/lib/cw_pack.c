@@ -28,9 +28,7 @@ static int32_t energy_mWh(const cw_gauge *gauge, const cw_pack_config *config) {
 
 static void keep_time(cw_gauge *gauge) {
     cw_pack *pack = &gauge->pack;
-    pack->part_ms += gauge->estimate.clock_flags
-                         ? 1000 * cw_min(cw_clock_away_s(gauge), INT32_C(1) << 20)
-                         : (int32_t)gauge->clock.interval_ms;
+    pack->part_ms += cw_clock_elapsed_ms(gauge, INT32_C(1000) << 20);
     for (; pack->part_ms >= HOUR_MS; pack->part_ms -= HOUR_MS) {
         pack->hours = (uint8_t)(pack->hours + (pack->hours < CW_PACK_WEEK_HOURS));
     }
