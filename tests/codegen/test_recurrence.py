@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cellwright_codegen.network.cpus import CPUS
-from cellwright_models.network.graph import Graph
-from cellwright_models.network.interpreter import run_program
+from cellwright_models.network.graph import Graph, Operator, Tensor
+from cellwright_models.network.interpreter import run_program, run_steps
 from cellwright_models.network.layers import step_graph
 from cellwright_models.network.lowering import lower
 from cellwright_models.network.quantizer import quantize
@@ -42,9 +42,21 @@ def test_every_step_equals_tflite_micros_on_every_cpu(kind, precision, tmp_path)
     wanted = on_oracle(graph, inputs)
     for given, returned in zip(inputs[1:], wanted[1:], strict=True):
         np.testing.assert_array_equal(given[1:], returned[:-1])
+    if kind != "fused lstm":
+        np.testing.assert_array_equal(run_steps(graph, inputs[0]), wanted[0])
     assert len(np.unique(wanted[0])) > 20
     for cpu in CPUS:
         need_cpu(cpu)
         assert_same(
             on_sanitized_host(graph, inputs, tmp_path) if cpu == "host" else on_core(graph, inputs, cpu), wanted
         )
+
+
+@pytest.mark.parametrize("count", [0, 1, 128, 129, 1000])
+def test_steps_are_exact_for_a_state_that_never_forgets(count):
+    step, total, shown, kept = (Tensor(name, (1, 1), "int16", (1 / 256,)) for name in "abcd")
+    adder = Graph(
+        (step, total), (shown, kept), tuple(Operator("ADD", (step, total), (each,)) for each in (shown, kept))
+    )
+    steps = np.random.default_rng(count).integers(-9, 20, (count, 1))
+    np.testing.assert_array_equal(run_steps(adder, steps), steps.cumsum(axis=0))

@@ -11,6 +11,7 @@ from cellwright_models.network.program import Buffer, Dense, Map, Program, Repea
 
 VALUES_IN_FLIGHT = 2**18
 """Rows go through in batches of about this many values, which keeps them in the cache."""
+SHORTEST_STRETCH, MOST_STRETCHES = 128, 64
 
 
 def run_graph(graph: Graph, inputs: Sequence[Ints]) -> list[Ints]:
@@ -56,9 +57,22 @@ def evaluate(step: Dense | Map, sources: Sequence[Ints]) -> Ints:
 
 
 def run_steps(graph: Graph, inputs: Ints) -> Ints:
-    """One call for each row, in turn, of a graph whose further outputs are its next states. They start at zero."""
-    program, outputs = lower(graph), np.empty((len(inputs), graph.outputs[0].size), np.int64)
-    states = [np.full((1, each.size), each.zero_point) for each in graph.inputs[1:]]
-    for row in range(len(inputs)):
-        outputs[row : row + 1], *states = run_program(program, [inputs[row : row + 1], *states], {})
-    return outputs
+    """One call for each row, in turn, of a graph whose further outputs are its next states. They start at zero.
+
+    Stretches of the rows run side by side from guessed states. Each runs again until it starts where the one before it
+    ends, so the result is exact. That is soon, as a trained network forgets how it started.
+    """
+    program, length = lower(graph), max(min(len(inputs), SHORTEST_STRETCH), -(-len(inputs) // MOST_STRETCHES), 1)
+    stretches = np.pad(inputs, ((0, -len(inputs) % length), (0, 0))).reshape(-1, length, inputs.shape[1])
+    outputs = np.empty((len(stretches), length, graph.outputs[0].size), np.int64)
+    starts = [np.full((len(stretches) + 1, each.size), each.zero_point) for each in graph.inputs[1:]]
+    due = np.arange(len(stretches))
+    while len(due):
+        states, moved = [each[due] for each in starts], np.zeros(len(due), bool)
+        for row in range(length):
+            outputs[due, row], *states = run_program(program, [stretches[due, row], *states], {})
+        for start, end in zip(starts, states, strict=True):
+            moved |= (start[due + 1] != end).any(axis=1)
+            start[due + 1] = end
+        due = due[moved & (due + 1 < len(stretches))] + 1
+    return outputs.reshape(-1, outputs.shape[2])[: len(inputs)]
