@@ -52,6 +52,11 @@ def epoch_unit(raw: Floats) -> str | None:
     return next((unit for unit in ("s", "ms", "us", "ns") if EPOCH_S[0] < usual * TIME[unit][0] < EPOCH_S[1]), None)
 
 
+def _is_hours_in_days(step: float) -> bool:
+    """Half an hour to half a day, in whole half hours."""
+    return step < 0.6 and abs(48 * step - round(48 * step)) < 0.01
+
+
 def assume_time_unit(header: str, raw: Floats, wall_clock_s: Floats | None, may_assume: bool) -> str:
     """`wall_clock_s` is for the first rows, if the table has one."""
     if unit := epoch_unit(raw):
@@ -64,11 +69,12 @@ def assume_time_unit(header: str, raw: Floats, wall_clock_s: Floats | None, may_
             if 0.5 < ratio / TIME[unit][0] < 2:
                 return unit
     step = typical(steps[steps > 0]) if (steps > 0).any() else 1
-    if may_assume and 0.02 <= step < 100:
-        return "s"
-    doubt = "ms" if step >= 100 else "h" if step < 0.02 else "min"
-    if step < 0.02 and SPREADSHEET_DAYS[0] < typical(raw) < SPREADSHEET_DAYS[1]:
+    if SPREADSHEET_DAYS[0] < typical(raw) < SPREADSHEET_DAYS[1] and (step < 0.02 or _is_hours_in_days(step)):
         doubt = "days"
+    elif may_assume and 0.02 <= step < 100:
+        return "s"
+    else:
+        doubt = "ms" if step >= 100 else "h" if step < 0.02 else "min"
     raise InputError(
         f"column {header!r} states no unit, and its steps of {step:g} may be {doubt}. "
         f"Name the unit, as in --unit time={doubt}."

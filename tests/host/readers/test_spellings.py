@@ -216,6 +216,20 @@ def test_what_cannot_be_settled_is_refused_by_its_cause(read_text, content, name
         read_text(content)
 
 
+@pytest.mark.parametrize("hours", [0.5, 1, 2, 6])
+def test_a_spreadsheets_dates_hours_apart_are_not_taken_for_seconds(read_text, hours):
+    content = timed([f"{45_000 + row * hours / 24:.5f}" for row in range(ROWS)])
+    with pytest.raises(InputError, match="--unit time=days"):
+        read_text(content)
+    time_s = read_text(content, units={"time": "days"}, positive="charge").time_s
+    np.testing.assert_allclose(np.diff(time_s), 3600 * hours, atol=1)
+
+
+def test_tenths_of_a_second_since_midnight_are_seconds(read_text):
+    time_s = read_text(timed([f"{45_000 + row / 10:.1f}" for row in range(ROWS)])).time_s
+    np.testing.assert_allclose(np.diff(time_s), 0.1)
+
+
 @pytest.mark.parametrize(("order", "days"), [("dmy", 1), ("mdy", 31)])
 def test_the_date_order_can_be_given(read_text, order, days):
     assert read_text(timed(TWO_DAYS), date_order=order).time_s[120] == days * 86_400
