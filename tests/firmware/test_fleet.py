@@ -1,5 +1,7 @@
 """The fleet gauge's C against the reference, on simulated cars."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import cellwright
 from cellwright_hil.bench import Bench
 from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.samples import MISSING, Samples
+from support.cells import spoil
 from support.needs import need_board, need_cpu
 from support.vehicles import train, vehicle
 
@@ -26,9 +29,7 @@ def gauge(tmp_path_factory):
 def hostile(gauge, seed):
     random, fed = np.random.default_rng(seed), gauge.samples(vehicle(seed, flat=True))
     rows = len(fed)
-
-    def spoiled(usual, odd, share):
-        return np.where(random.random(rows) < share, random.choice(odd, rows), usual).astype(np.int64)
+    spoiled = partial(spoil, random, rows)
 
     pace_ms = np.repeat(random.choice([100, 999, 10_000, 119_000], rows), 50)[:rows]
     interval_ms = spoiled(pace_ms, [0, 130_000, 600_001, 10**9, 2**31], 0.02)

@@ -1,5 +1,7 @@
 """The voltage model's C against the reference, on the simulated circuit cell."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import cellwright
 from cellwright_hil.bench import Bench
 from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.samples import MISSING, Samples
+from support.cells import spoil
 from support.circuit_cell import drive
 from support.needs import need_board
 from support.voltage_model import rated_gauge
@@ -15,9 +18,7 @@ from support.voltage_model import rated_gauge
 def hostile(gauge, seed):
     random, fed = np.random.default_rng(seed), gauge.samples(drive(seed)[0])
     rows = len(fed)
-
-    def spoiled(usual, odd, share):
-        return np.where(random.random(rows) < share, random.choice(odd, rows), usual).astype(np.int64)
+    spoiled = partial(spoil, random, rows)
 
     interval_ms = spoiled(
         np.repeat(random.choice([100, 999, 2000, 119_000], rows), 50)[:rows], [0, 10**6, 10**9, 2**31], 0.01

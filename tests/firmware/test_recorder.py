@@ -14,6 +14,7 @@ from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.pack.parameters import Flag
 from cellwright_models.registry import lay_out
 from support.circuit_cell import drive
+from support.needs import need_board
 from support.packs import SETTINGS, build_program, hostile_pack_samples, pack_log
 from support.program import assert_refused, run_program
 
@@ -117,6 +118,7 @@ def test_the_monitors_count_survives_a_reboot(application, pack_gauge):
 
 @pytest.mark.parametrize("board", ["host", "stm32f405"])
 def test_a_dump_is_repeated_bit_for_bit_through_sets_and_reboots(application, pack_gauge, story, board):
+    need_board(board)
     outputs, dump = application(story, 30_000)
     verdict = cellwright.replay(pack_gauge, dump, board=board, state=True)
     assert verdict.passed, verdict.failures

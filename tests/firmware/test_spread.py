@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from cellwright_hil.project import build, project_files
 from cellwright_models.estimator import join_estimates
 from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.samples import MISSING, Samples
+from support.cells import spoil
 from support.needs import need_board, need_cpu
 from support.spreads import car, train
 
@@ -32,9 +34,7 @@ def hostile(seed, rows=4000, cells=20):
     def held(values):
         return np.repeat(random.choice(values, rows // 100), 100)
 
-    def spoiled(usual, odd, share=0.05):
-        return np.where(random.random(usual.shape) < share, random.choice(odd, usual.shape), usual).astype(np.int64)
-
+    spoiled = partial(spoil, random, rows)
     extremes = [MISSING, 2**31 - 1, 2 * 10**9, -2 * 10**9, 0, 1, -1]
     interval_ms = spoiled(held([300, 1000, 30_000, 600_000, 3_600_000]), [0, 10**7, 2 * 10**8, 2**31 - 1, 2**31], 0.02)
     voltages = 36_000 + held([0, 30, 3000])[:, None] * (

@@ -7,9 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import cellwright
-from support.needs import need_tools
-from support.networks import STRICT
+from support.packs import build_program
 
 VERSION, RANGE, EMPTY = -2, -5, -16
 every_flash = pytest.mark.parametrize(
@@ -22,15 +20,11 @@ every_flash = pytest.mark.parametrize(
 
 @pytest.fixture(scope="module")
 def harness(gauge, tmp_path_factory):
-    need_tools("gcc")
     folder = tmp_path_factory.mktemp("store")
-    cellwright.generate(gauge, folder)
-    sources = [Path(__file__).with_name("store_harness.c"), *folder.glob("src/*.c")]
-    flags = [*STRICT, "-O2", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    subprocess.run(["gcc", *flags, "-I", folder / "src", *sources, "-o", folder / "harness"], check=True)
+    program = build_program(gauge, Path(__file__).with_name("store_harness.c"), folder, "-O2")
 
     def run(scenario, number=0, *, unit=8, erased=0xFF, trust=False, pages=b""):
-        command = [folder / "harness", scenario, *map(str, (unit, erased, int(trust), number))]
+        command = [program, scenario, *map(str, (unit, erased, int(trust), number))]
         return subprocess.run(command, input=pages, capture_output=True, timeout=300, cwd=folder)
 
     return run

@@ -1,7 +1,6 @@
 import hashlib
 import io
 import threading
-import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -10,14 +9,7 @@ import pytest
 import cellwright
 from support.cells import ROWS, cycles, write_mat
 from support.program import assert_refused, run_program
-
-
-def zipped(members):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, member in members.items():
-            archive.writestr(name, member)
-    return content.getvalue()
+from support.tables import zipped
 
 
 @pytest.fixture

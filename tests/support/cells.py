@@ -1,6 +1,7 @@
 """Made-up cells, in NASA's layouts and as samples."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 import scipy.io
@@ -71,12 +72,16 @@ def samples(time_ms, voltage_uV=3_700_000, current_uA=0, temperature_mdegC=25_00
     return Samples(time_ms, column(sleep_s), {name: column(values) for name, values in readings.items()})
 
 
+def spoil(random, count, usual, odd, share=0.05):
+    """`usual`, with a share of its values drawn from `odd` instead."""
+    shape = np.shape(usual) or count
+    return np.where(random.random(shape) < share, random.choice(odd, shape), usual).astype(np.int64)
+
+
 def hostile_samples(seed, count=4000):
     """Plausible drift, mixed with the limits of every type, missing readings, gaps, steps back, wraps and sleeps."""
     random = np.random.default_rng(seed)
-
-    def mixed(usual, odd, share):
-        return np.where(random.random(count) < share, random.choice(odd, count), usual)
+    mixed = partial(spoil, random, count)
 
     def reading(middle, wander):
         edges = [MISSING, 2**31 - 1, READING_LIMIT, -READING_LIMIT, READING_LIMIT + 1, -READING_LIMIT - 1, 0, -1]

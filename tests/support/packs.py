@@ -45,11 +45,11 @@ def hostile_pack_samples(seed):
     return replace(fed, readings=fed.readings | more)
 
 
-def build_program(gauge, source, folder):
+def build_program(gauge, source, folder, level="-O0"):
     """Under sanitizers, with warnings as errors."""
     need_tools("gcc")
     for name, text in generate_library(gauge).items():
         (folder / Path(name).name).write_text(text)
-    flags = [*STRICT, "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I."]
+    flags = [*STRICT, level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I."]
     subprocess.run(["gcc", *flags, source, *folder.glob("*.c"), "-o", "program"], cwd=folder, check=True)
     return folder / "program"

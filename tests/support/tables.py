@@ -1,5 +1,7 @@
 """One made-up recording, and ways to write it down."""
 
+import io
+import zipfile
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -27,6 +29,14 @@ def text(header=HEADER, columns=(TIME_S, VOLTAGE_V, CURRENT_A, TEMPERATURE_DEGC)
 
     rows = zip(*([each] * ROWS if isinstance(each, str | int) else each for each in columns), strict=True)
     return "".join(separator.join(map(cell, row)) + "\n" for row in [*[header] * bool(header), *rows])
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(name, member)
+    return content.getvalue()
 
 
 def assert_is_the_recording(log, temperature=True):

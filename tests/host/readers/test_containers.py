@@ -2,7 +2,6 @@ import gzip
 import io
 import resource
 import subprocess
-import zipfile
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -13,19 +12,21 @@ import xlsxwriter
 
 from cellwright import InputError, read_log, read_logs
 from support.program import assert_refused, cellwright_command
-from support.tables import CURRENT_A, HEADER, TEMPERATURE_DEGC, TIME_S, VOLTAGE_V, assert_is_the_recording, dates, text
+from support.tables import (
+    CURRENT_A,
+    HEADER,
+    TEMPERATURE_DEGC,
+    TIME_S,
+    VOLTAGE_V,
+    assert_is_the_recording,
+    dates,
+    text,
+    zipped,
+)
 
 COLUMNS = (TIME_S, VOLTAGE_V, CURRENT_A, TEMPERATURE_DEGC)
 ROWS = np.column_stack(COLUMNS).tolist()
 MOMENTS = [datetime(2024, 3, 4) + timedelta(seconds=each) for each in TIME_S]
-
-
-def zipped(members):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, member in members.items():
-            archive.writestr(name, member)
-    return content.getvalue()
 
 
 def workbook(**sheets):
