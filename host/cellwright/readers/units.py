@@ -52,9 +52,12 @@ def epoch_unit(raw: Floats) -> str | None:
     return next((unit for unit in ("s", "ms", "us", "ns") if EPOCH_S[0] < usual * TIME[unit][0] < EPOCH_S[1]), None)
 
 
-def _is_hours_in_days(step: float) -> bool:
-    """Half an hour to half a day, in whole half hours."""
-    return step < 0.6 and abs(48 * step - round(48 * step)) < 0.01
+def _may_be_dates(raw: Floats, step: float) -> bool:
+    """A spreadsheet's, minutes or some half hours apart. Seconds that count from zero only pass through their range."""
+    if step >= 0.02 and not (step < 0.6 and abs(48 * step - round(48 * step)) < 0.01):
+        return False
+    early, late = np.nanquantile(raw, [0.01, 0.99])
+    return bool(SPREADSHEET_DAYS[0] < early and late < SPREADSHEET_DAYS[1])
 
 
 def assume_time_unit(header: str, raw: Floats, wall_clock_s: Floats | None, may_assume: bool) -> str:
@@ -69,7 +72,7 @@ def assume_time_unit(header: str, raw: Floats, wall_clock_s: Floats | None, may_
             if 0.5 < ratio / TIME[unit][0] < 2:
                 return unit
     step = typical(steps[steps > 0]) if (steps > 0).any() else 1
-    if SPREADSHEET_DAYS[0] < typical(raw) < SPREADSHEET_DAYS[1] and (step < 0.02 or _is_hours_in_days(step)):
+    if _may_be_dates(raw, step):
         doubt = "days"
     elif may_assume and 0.02 <= step < 100:
         return "s"

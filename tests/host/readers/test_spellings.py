@@ -230,6 +230,13 @@ def test_tenths_of_a_second_since_midnight_are_seconds(read_text):
     np.testing.assert_allclose(np.diff(time_s), 0.1)
 
 
+@pytest.mark.parametrize("step_s", [0.125, 0.25, 0.5])
+def test_a_days_log_in_seconds_is_not_taken_for_dates(read_text, step_s):
+    time_s = np.arange(0, 86_400, step_s)
+    content = "time,voltage,current\n" + "".join(f"{each},3.7,-0.1\n" for each in time_s)
+    np.testing.assert_equal(read_text(content, positive="charge").time_s, time_s)
+
+
 @pytest.mark.parametrize(("order", "days"), [("dmy", 1), ("mdy", 31)])
 def test_the_date_order_can_be_given(read_text, order, days):
     assert read_text(timed(TWO_DAYS), date_order=order).time_s[120] == days * 86_400
