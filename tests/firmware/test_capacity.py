@@ -9,7 +9,7 @@ from cellwright_hil.bench import Bench
 from cellwright_models.capacity.parameters import Flag
 from cellwright_models.samples import MISSING
 from support.ageing_cell import Cell, life, train
-from support.cells import hostile_samples, samples
+from support.cells import hostile_samples, samples, spoil
 from support.circuit_cell import as_samples
 from support.needs import need_board
 
@@ -56,7 +56,7 @@ def damaged(fed, seed):
         reading += random.integers(-500, 500, count)
         places = random.random(count) < 0.002
         reading[places] = random.choice([MISSING, 0, 1_500_000_000, -900_000_000], places.sum())
-    jumps_ms = np.where(random.random(count) < 0.002, random.choice([200_000, 10**7, 2**31], count), 0)
+    jumps_ms = spoil(random, count, 0, [200_000, 10**7, 2**31], 0.002)
     fed.sleep_s[random.random(count) < 0.001] = 10**5
     return replace(fed, time_ms=(fed.time_ms + np.cumsum(jumps_ms)) % 2**32)
 

@@ -9,7 +9,7 @@ import numpy as np
 from cellwright_codegen.library import generate_library
 from cellwright_models.log import Log
 from cellwright_models.samples import MISSING
-from support.cells import hostile_samples
+from support.cells import hostile_samples, spoil
 from support.circuit_cell import NMC_V, simulate
 from support.needs import need_tools
 from support.networks import STRICT
@@ -32,8 +32,8 @@ def hostile_pack_samples(seed):
     cell_uV = fed.readings["voltage_uV"]
 
     def mixed(usual):
-        odd = random.choice([0, MISSING, 2**31 - 1, -1, 5, *random.integers(-(2**31), 2**31, 5)], len(fed))
-        return np.where(random.random(len(fed)) < 0.05, odd, usual.clip(-(2**31), 2**31 - 1))
+        odd = [0, MISSING, 2**31 - 1, -1, 5, *random.integers(-(2**31), 2**31, 5)]
+        return spoil(random, len(fed), usual.clip(-(2**31), 2**31 - 1), odd)
 
     more = {
         "voltage_uV": mixed(SERIES * cell_uV),
