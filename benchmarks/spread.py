@@ -37,7 +37,7 @@ def costs() -> Iterator[list[str]]:
     log = simulate_station(hours=1500)
     for model, precision in (("blend", "auto"), ("ar", "auto"), ("gru", "int8"), ("gru", "16x8"), ("lstm", "int8")):
         gauge = trained(log, model=model, precision=precision)
-        whole, fitted = cellwright.profile(gauge, "cortex-m4"), gauge.models["spread"]
+        whole, fitted = cellwright.profile(gauge, "cortex-m4", log=log.until(400)), gauge.models["spread"]
         row = [whole.instructions, whole.most_instructions, whole.flash_bytes, whole.ram_bytes, 0, 0]
         if graph := fitted.networks.get(NETWORK):
             row[-2] = profile_network(

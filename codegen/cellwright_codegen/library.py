@@ -15,19 +15,30 @@ from cellwright_codegen.backends import Backend, network_files
 from cellwright_codegen.c_text import INDENT, WIDTH, array, check_name, literal, render
 from cellwright_codegen.dbc import write_dbc
 from cellwright_codegen.manifests import manifests
-from cellwright_codegen.self_test import known_answer
+from cellwright_codegen.self_test import self_test
 from cellwright_models.estimator import Model, Output, Saved
 from cellwright_models.gauge import Gauge
 from cellwright_models.network.graph import Graph, packed_offsets
 from cellwright_models.registry import ESTIMATORS, Layout
 from cellwright_models.settings import Pointed, Table
+from cellwright_models.snapshots import current_layout
 from cellwright_models.varints import encode_varints
 
 RUNTIME = Path(cellwright_firmware.__file__).parent / "lib"
-RUNTIME_VERSION = 1
+UNSTAMPED = "#define CW_RUNTIME_VERSION 0\n"
+VERSION_DIGITS = 8
 DEFAULT_NAME = "my_cell"
 STATE_FRAME_BYTES = 7
 """The format, the length and the CRC."""
+
+
+def _runtime() -> dict[str, str]:
+    return {path.name: path.read_text(encoding="utf-8") for path in sorted(RUNTIME.glob("*.[ch]"))}
+
+
+def runtime_version() -> str:
+    """A digest of the runtime's sources, so that it changes whenever they do."""
+    return hashlib.sha256("".join(_runtime().values()).encode()).hexdigest()[:VERSION_DIGITS]
 
 
 def generate_library(
@@ -35,17 +46,14 @@ def generate_library(
 ) -> dict[str, str]:
     """The text of each file, by its path. The same gauge always gives the same bytes.
 
-    `snapshots` are states from a dump, for the bench to start from.
+    `snapshots` are states from a dump, as cw_snapshot_read() takes them, for the bench to start from.
     """
     check_name(name, longest=32)
     layout = gauge.layout
     unused = tuple(f"cw_{estimator}_" for estimator in ESTIMATORS if estimator not in gauge.models)
-    files = {
-        path.name: path.read_text(encoding="utf-8")
-        for path in sorted(RUNTIME.glob("*.[ch]"))
-        if not f"{path.stem}_".startswith(unused)
-    }
-
+    files = {file: text for file, text in _runtime().items() if not f"{Path(file).stem}_".startswith(unused)}
+    version, test = runtime_version(), self_test(gauge)
+    files["cw_types.h"] = files["cw_types.h"].replace(UNSTAMPED, f"#define CW_RUNTIME_VERSION 0x{version}\n")
     files["cw_names.h"] = _names(name, files)
     optional = ("bench", "can", "sampler_log", "self_test", "soc_inverter", "soc_recorder", "store")
     headers = [f"cw_{each}.h" for each in optional if f"cw_{each}.h" in files]
@@ -55,16 +63,19 @@ def generate_library(
     for network, graph in networks.items():
         files |= network_files(graph, f"{name}_{network}", backend, goal="balanced" if network in seldom else "speed")
 
+    layout_words = " ".join([version, *gauge.models, *map(str, gauge.sizes.values())])
+    outputs = {output.name: output for output in layout.outputs}
+    state_members = list(layout.state.members(gauge.sizes))
     values = {
         "name": name,
         "gauge": gauge,
         "headers": headers,
-        "layout_id": hashlib.sha256(" ".join([*gauge.models, *map(str, gauge.sizes.values())]).encode()).hexdigest()[
-            :7
-        ],
-        "known_answer": known_answer(gauge),
+        "layout_id": hashlib.sha256(layout_words.encode()).hexdigest()[:7],
+        "self_test": test,
+        "self_test_array": array("uint8_t", "cw_script", test.script),
         "layout": layout,
-        "runtime_version": RUNTIME_VERSION,
+        "runtime_version": version,
+        "state_layout": current_layout()[0],
         "state_bytes": _state_bytes(layout.saved),
         "snapshots": snapshots,
         "snapshot_array": array("uint8_t", "cw_snapshots", snapshots),
@@ -73,13 +84,16 @@ def generate_library(
         "inputs": _input_elements(gauge),
         "report": _report(layout),
         "configs": {estimator: _config(name, model) for estimator, model in gauge.models.items()},
-        # Widest first, so that the struct has no padding between members.
-        "members": sorted(layout.outputs, key=lambda output: -np.dtype(output.ctype[:-2]).itemsize),
+        "members": [
+            outputs[each.path.partition(".")[2]] for each in state_members if each.path.startswith("estimate.")
+        ],
         "outputs": _elements(layout.outputs),
         "events": _elements(output for output in layout.outputs if output.is_event),
     }
     for file, template in {"cw_layout.h": "cw_layout.h", f"{name}.h": "gauge.h", f"{name}.c": "gauge.c"}.items():
         files[file] = render(template, **values)
+    if "cw_soc_snapshot.h" in files:
+        files["cw_members.h"] = render("cw_members.h", snapshot_members=state_members)
 
     # With the headers beside the sources, each of two gauges finds its own.
     placed = {f"src/{file}": text for file, text in files.items()}

@@ -1,24 +1,84 @@
-"""The samples of a library's self-test, and the checksum that the Python reference gives for them."""
+"""A library's self-test: the script that exercises the gauge, and the checksum that the Python reference gives for it.
+
+cw_self_test.h describes the script's bytes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from cellwright_models.arrays import Ints
+from cellwright_models.errors import InputError
+from cellwright_models.estimator import Estimates
+from cellwright_models.exercising import exercise, new_script
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
+from cellwright_models.playing import restart
+from cellwright_models.reference import Reference
+from cellwright_models.samples import Samples
+from cellwright_models.script import Set, Step
+from cellwright_models.varints import encode_varints
 
-ROWS, PERIOD_S, SLOW_PERIOD_S, CELLS = 24, 5, 1800, 4
+RESTART, SLEEP, SET = 0, -1, -2
+MULTIPLIER = 65_599
+LONGEST_ARRAY = 5
+"""Of a pack's cells. Each one more would add a byte to every step."""
 
 
-def known_answer(gauge: Gauge) -> tuple[Ints, int]:
-    """A rest and a rough load, at a voltage that any chemistry can have. A forecaster then gets some hours more."""
-    pack = gauge.models["pack"].parameters.settings if "pack" in gauge.models else None
-    row = np.arange(ROWS * (1 + ("spread" in gauge.models)))
-    time_s = np.cumsum(np.where(row < ROWS, PERIOD_S, SLOW_PERIOD_S)) - float(PERIOD_S)
-    load_a = np.where(row < 4, 0, 0.5 + row * 7 % 5 / 4)
-    cell_v, room = 3.3 - 0.04 * load_a - row / 1000, gauge.sizes.get("CELLS", 0)
-    cells = {"cell_voltages": cell_v[:, None] + np.outer(load_a, np.arange(min(room, CELLS))) / 200} if room else {}
-    log = Log("self-test", time_s, cell_v * (pack.series if pack else 1), -load_a, 25 + row / 8, extra=cells)
-    estimates, checksum = gauge.run(samples := gauge.samples(log)), 0
-    for value in np.hstack([estimates[each.name] for each in gauge.layout.outputs]).ravel().tolist():
-        checksum = (checksum * 65599 + value) % 2**32
-    return samples.table()[:, : -max(room - CELLS, 0) or None], checksum
+@dataclass(frozen=True)
+class SelfTest:
+    script: list[bytes]
+    """Step by step."""
+    inputs: int
+    """How many of the numbers in `cw_sample` it gives."""
+    checksum: int
+
+
+def self_test(gauge: Gauge) -> SelfTest:
+    steps = exercise(gauge, new_script(gauge, LONGEST_ARRAY))
+    fed = np.vstack([step.table() for step in steps if isinstance(step, Samples)])
+    inputs = int(np.flatnonzero(fed.any(axis=0))[-1]) + 1
+    checksum = 0
+    for value in _results(gauge, steps):
+        checksum = (checksum * MULTIPLIER + value) % 2**32
+    return SelfTest([encode_varints(numbers) for numbers in _coded(gauge, steps, inputs)], inputs, checksum)
+
+
+def _coded(gauge: Gauge, steps: list[Step], inputs: int) -> Iterator[list[int]]:
+    before = np.zeros((1, inputs), np.int64)
+    for step in steps:
+        if isinstance(step, Set):
+            yield [SET, gauge.layout.find_saved(step.name).tag, step.value]
+        elif isinstance(step, Samples):
+            table = step.table()[:, :inputs]
+            changes, before = np.diff(table, axis=0, prepend=before).astype(np.int32), table[-1:]
+            # Samples that change alike are one step.
+            starts = np.flatnonzero(np.insert(np.diff(changes, axis=0).any(axis=1), 0, True) | (step.sleep_s > 0))
+            for start, count in zip(starts, np.diff(starts, append=len(step)), strict=True):
+                yield from [[SLEEP, step.sleep_s[start]]] if step.sleep_s[start] else []
+                yield [count, *changes[start]]
+        else:
+            yield [RESTART]
+
+
+def _results(gauge: Gauge, steps: list[Step]) -> Iterator[int]:
+    """Every number that goes into the checksum. A call's result counts as 1 if it was refused, and otherwise 0."""
+    reference = gauge.reference()
+    for step in steps:
+        if isinstance(step, Samples):
+            yield from _in_order(reference.feed(step)).tolist()
+            continue
+        yield from [_is_refused(reference, step)] if isinstance(step, Set) else [*restart(reference), 0]
+        yield from _in_order(reference.estimate()).tolist()
+
+
+def _is_refused(reference: Reference, step: Set) -> bool:
+    try:
+        reference.set(step.name, step.value)
+    except InputError:
+        return True
+    return False
+
+
+def _in_order(estimates: Estimates) -> Ints:
+    return np.hstack(list(estimates.values())).ravel()

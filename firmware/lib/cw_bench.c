@@ -81,13 +81,12 @@ static int report_events(const cw_bench *bench, uint8_t *reply) {
 }
 
 static int load_snapshot(cw_bench *bench, const uint8_t *request, const uint8_t *end) {
-    const size_t size = CW_SNAPSHOT_BYTES;
     int64_t number;
     if (!cw_varint_get(&request, end, &number) || number < 0 ||
         number >= bench->wire->snapshot_count) {
         return ERROR_MALFORMED;
     }
-    memcpy(&bench->gauge, bench->wire->snapshots + (size_t)number * size, size);
+    bench->wire->load_snapshot(&bench->gauge, (size_t)number);
     return 0;
 }
 

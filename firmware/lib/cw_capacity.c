@@ -215,6 +215,25 @@ void cw_capacity_update(cw_gauge *gauge, const cw_capacity_config *config,
     publish_bound(gauge, cell);
 }
 
+static int32_t credible_uAh(const cw_capacity_ratings *cell, int32_t capacity_uAh) {
+    return cw_clip(capacity_uAh, in_uAh(cell, LEAST_SHARE), in_uAh(cell, MOST_SHARE));
+}
+
+static bool is_bias(int32_t tag) {
+    return tag >= CW_TAG_WINDOW_BIAS_0 && tag < CW_TAG_WINDOW_BIAS_0 + CW_CAPACITY_WINDOWS;
+}
+
+bool cw_capacity_accepts(const cw_gauge *gauge, const cw_capacity_config *config, int32_t tag,
+                         int32_t value) {
+    if (tag == CW_TAG_CAPACITY_UAH) {
+        return value == -1 || value == credible_uAh(&config->cell, value);
+    }
+    if (tag == CW_TAG_CAPACITY_SIGMA) {
+        return gauge->capacity.share != 0;
+    }
+    return !is_bias(tag) || tag < CW_TAG_WINDOW_BIAS_0 + config->window_count;
+}
+
 CW_SMALL void cw_capacity_changed(cw_gauge *gauge, const cw_capacity_config *config, int32_t tag) {
     cw_capacity *state = &gauge->capacity;
     const cw_capacity_ratings *cell = &config->cell;
@@ -227,16 +246,18 @@ CW_SMALL void cw_capacity_changed(cw_gauge *gauge, const cw_capacity_config *con
     }
     if (restored || tag == CW_TAG_CAPACITY_UAH) {
         const int32_t given_uAh = gauge->estimate.capacity_uAh;
-        const int32_t capacity_uAh =
-            cw_clip(given_uAh, in_uAh(cell, LEAST_SHARE), in_uAh(cell, MOST_SHARE));
+        const int32_t capacity_uAh = credible_uAh(cell, given_uAh);
         state->share = given_uAh > 0 ? cw_capacity_share(cell, capacity_uAh) : 0;
         state->sigma = restored ? state->sigma : SET_SIGMA;
         state->unchecked = true;
         adopt(gauge, cell, capacity_uAh);
     }
-    for (int k = 0; restored && state->windows_id != config->windows_id && k < CW_CAPACITY_WINDOWS;
-         ++k) {
-        state->biases[k] = 0;
+    if (is_bias(tag)) {
+        state->windows_id = config->windows_id;
+    } else if ((restored || tag == CW_TAG_WINDOWS_ID) && state->windows_id != config->windows_id) {
+        for (int k = 0; k < CW_CAPACITY_WINDOWS; ++k) {
+            state->biases[k] = 0;
+        }
     }
     publish_bound(gauge, cell);
 }

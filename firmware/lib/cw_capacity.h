@@ -44,6 +44,11 @@ typedef struct {
 void cw_capacity_update(struct cw_gauge *gauge, const cw_capacity_config *config,
                         const struct cw_sample *sample);
 
+/* A capacity must be one that the cell can have, a sigma needs a capacity, and a bias needs its
+ * window. */
+bool cw_capacity_accepts(const struct cw_gauge *gauge, const cw_capacity_config *config,
+                         int32_t tag, int32_t value);
+
 /* Takes up a value that was set, or with a tag of 0, all that were restored. */
 void cw_capacity_changed(struct cw_gauge *gauge, const cw_capacity_config *config, int32_t tag);
 

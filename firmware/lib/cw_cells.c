@@ -90,3 +90,12 @@ void cw_cells_update(cw_gauge *gauge, const cw_cells_config *config, const cw_sa
     gauge->estimate.bad_sensor =
         (int16_t)(cells->first_bad ? cells->first_bad : -(cells->silent_s == SILENCE_S));
 }
+
+bool cw_cells_accepts(const cw_gauge *gauge, const cw_cells_config *config, int32_t tag,
+                      int32_t value) {
+    (void)gauge;
+    if (tag == CW_TAG_WEAK_CELL) {
+        return value <= config->room;
+    }
+    return tag != CW_TAG_SUSPECT_CELL || value < config->room;
+}

@@ -47,6 +47,10 @@ static inline bool cw_cells_is_possible(int32_t voltage) {
 void cw_cells_update(struct cw_gauge *gauge, const cw_cells_config *config,
                      const struct cw_sample *sample);
 
+/* A cell that is named must be one that the gauge has room for. */
+bool cw_cells_accepts(const struct cw_gauge *gauge, const cw_cells_config *config, int32_t tag,
+                      int32_t value);
+
 /* Private: learns from one frame of `count` cells, which stands for `span_s`. */
 void cw_cells_follow(struct cw_gauge *gauge, const cw_cells_config *config,
                      const struct cw_sample *sample, int32_t count, int32_t span_s);

@@ -65,3 +65,11 @@ void cw_fleet_update(cw_gauge *gauge, const cw_fleet_config *config, const cw_sa
         estimate->soc_flags |= disagree ? CW_SOC_OUT_OF_RANGE : 0;
     }
 }
+
+/* A jump of the coulomb count is no charge. */
+void cw_fleet_changed(cw_gauge *gauge, const cw_fleet_config *config, int32_t tag) {
+    (void)config;
+    if (tag == 0 || tag == CW_TAG_CHARGE_UAH) {
+        gauge->fleet.counted_uAh = gauge->estimate.charge_uAh;
+    }
+}

@@ -58,6 +58,9 @@ typedef struct {
 void cw_fleet_update(struct cw_gauge *gauge, const cw_fleet_config *config,
                      const struct cw_sample *sample);
 
+/* Takes up a value that was set, or with a tag of 0, all that were restored. */
+void cw_fleet_changed(struct cw_gauge *gauge, const cw_fleet_config *config, int32_t tag);
+
 /* Private: takes one frame, and fills in its features. True if pack and cells disagree. */
 bool cw_fleet_follow(struct cw_gauge *gauge, const cw_fleet_reading *reading,
                      const struct cw_sample *sample, int32_t *features);

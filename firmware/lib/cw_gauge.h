@@ -26,15 +26,7 @@ typedef struct cw_config {
     void (*changed)(cw_gauge *gauge, int32_t tag); /* After a set, or with 0 after a restore. */
     cw_saved saved[CW_SAVED_COUNT];
     uint8_t hash[CW_HASH_BYTES];
-#ifdef CW_HAS_PACK
-    const cw_pack_config *pack;
-#endif
-#ifdef CW_HAS_QGAN
-    const cw_qgan_config *qgan;
-#endif
-#ifdef CW_HAS_SAMPLER
-    const cw_sampler_config *sampler;
-#endif
+    CW_ESTIMATOR_CONFIGS /* A pointer to each estimator's constants, under its name. */
 } cw_config;
 
 /* Starts a gauge that knows nothing yet. The config must outlive it. */
@@ -54,7 +46,8 @@ static inline const cw_estimate *cw_gauge_estimate(const cw_gauge *gauge) {
     return &gauge->estimate;
 }
 
-/* Changes one value, named by a CW_TAG_. Returns 0, CW_ERROR_TAG or CW_ERROR_RANGE. */
+/* Changes one value, named by a CW_TAG_. Returns 0 once it has taken effect. Returns CW_ERROR_TAG,
+ * or CW_ERROR_RANGE for a value that could not, with the gauge unchanged. */
 int cw_gauge_set(cw_gauge *gauge, int32_t tag, int64_t value);
 
 /* Writes a checksummed record of what should survive a reset. Returns its length, or

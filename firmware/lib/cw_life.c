@@ -72,6 +72,15 @@ void cw_life_update(cw_gauge *gauge, const cw_life_config *config, const cw_samp
     }
 }
 
+bool cw_life_accepts(const cw_gauge *gauge, const cw_life_config *config, int32_t tag,
+                     int32_t value) {
+    (void)value;
+    if (tag == CW_TAG_UNSEEN_CYCLES || tag == CW_TAG_READ_AT_DECICYCLES) {
+        return gauge->life.floor_uAh != 0;
+    }
+    return tag != CW_TAG_FLOOR_UAH || config->knot_count >= 2;
+}
+
 void cw_life_changed(cw_gauge *gauge, const cw_life_config *config, int32_t tag) {
     const bool capacity_was_set = tag == CW_TAG_CAPACITY_UAH;
     if (capacity_was_set) {

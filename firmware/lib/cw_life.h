@@ -29,6 +29,10 @@ typedef struct {
 void cw_life_update(struct cw_gauge *gauge, const cw_life_config *config,
                     const struct cw_sample *sample);
 
+/* The first reading of the capacity would replace what is set before it. */
+bool cw_life_accepts(const struct cw_gauge *gauge, const cw_life_config *config, int32_t tag,
+                     int32_t value);
+
 /* Takes up a value that was set, or with a tag of 0, all that were restored. */
 void cw_life_changed(struct cw_gauge *gauge, const cw_life_config *config, int32_t tag);
 

@@ -17,7 +17,7 @@ static int32_t energy_mWh(const cw_gauge *gauge, const cw_pack_config *config) {
     const int32_t sum_uV = cw_pack_voltage_at(config, soc) +
                            4 * cw_pack_voltage_at(config, soc - (usable >> 1)) +
                            cw_pack_voltage_at(config, soc - usable);
-    const int32_t sag_uV = cw_max((int32_t)((int64_t)bottom->mean * bottom->drop_uV >> 24), 0);
+    const int32_t sag_uV = cw_max((int32_t)((int64_t)bottom->mean_load * bottom->drop_uV >> 24), 0);
     const uint32_t pack_mV =
         (uint32_t)(cw_max(sum_uV / 6 - sag_uV, 0) / 1000 * gauge->pack.settings.series);
     const uint32_t usable_uAh =
@@ -34,6 +34,18 @@ static void keep_time(cw_gauge *gauge) {
     }
 }
 
+static bool withholds(const cw_gauge *gauge) {
+    return cw_pack_is_ruled_out(&gauge->pack.bottom) ||
+           gauge->estimate.pack_flags & CW_PACK_BAD_SETTINGS;
+}
+
+CW_SMALL static void withhold(cw_estimate *estimate) {
+    estimate->soc_centipercent = estimate->soc_bound_centipercent = -1;
+    estimate->display_centipercent = -1;
+    estimate->charge_left_uAh = estimate->usable_mWh = -1;
+    estimate->time_to_empty_s = estimate->time_to_full_s = -1;
+}
+
 CW_SMALL void cw_pack_update(cw_gauge *gauge, const cw_pack_config *config,
                              const cw_sample *sample) {
     cw_pack *pack = &gauge->pack;
@@ -46,14 +58,29 @@ CW_SMALL void cw_pack_update(cw_gauge *gauge, const cw_pack_config *config,
         pack->hours = estimate->soc_flags & CW_SOC_FULL ? 0 : pack->hours;
         estimate->usable_mWh = energy_mWh(gauge, config);
     }
-    const bool ruled_out = cw_pack_is_ruled_out(&pack->bottom);
-    if (ruled_out || estimate->pack_flags & CW_PACK_BAD_SETTINGS) {
-        estimate->pack_flags |= ruled_out * CW_PACK_MISMATCH;
-        estimate->soc_centipercent = estimate->soc_bound_centipercent =
-            estimate->display_centipercent = -1;
-        estimate->charge_left_uAh = estimate->time_to_empty_s = estimate->time_to_full_s =
-            estimate->usable_mWh = -1;
+    if (withholds(gauge)) {
+        estimate->pack_flags |= cw_pack_is_ruled_out(&pack->bottom) * CW_PACK_MISMATCH;
+        withhold(estimate);
     } else if (pack->hours == CW_PACK_WEEK_HOURS && estimate->soc_bound_centipercent >= DOUBTFUL) {
         estimate->pack_flags |= CW_PACK_FULL_CHARGE_NEEDED;
+    }
+}
+
+bool cw_pack_accepts(const cw_gauge *gauge, const cw_pack_config *config, int32_t tag,
+                     int32_t value) {
+    const bool is_estimate = tag == CW_TAG_SOC_CENTIPERCENT ||
+                             tag == CW_TAG_SOC_BOUND_CENTIPERCENT ||
+                             tag == CW_TAG_DISPLAY_CENTIPERCENT;
+    (void)config;
+    (void)value;
+    return !is_estimate || !withholds(gauge);
+}
+
+/* The SOC gauge has published its estimates anew. */
+void cw_pack_changed(cw_gauge *gauge, const cw_pack_config *config, int32_t tag) {
+    (void)config;
+    (void)tag;
+    if (withholds(gauge)) {
+        withhold(&gauge->estimate);
     }
 }

@@ -51,7 +51,7 @@ typedef struct {
 
 /* Of the lowest cell. Loads are rates that discharge it. */
 typedef struct {
-    int32_t voltage_uV, load, mean, peak;
+    int32_t voltage_uV, load, mean_load, peak;
     int32_t least_uV, load_then; /* The least voltage in this period, and the load at it. */
     int32_t drop_uV, waited_ms;
     int32_t left;    /* Q8 centipercent above the cut-off, as the voltage shows it. */
@@ -88,6 +88,12 @@ void cw_pack_enter(struct cw_gauge *gauge, const cw_pack_config *config,
 
 void cw_pack_update(struct cw_gauge *gauge, const cw_pack_config *config,
                     const struct cw_sample *sample);
+
+/* An estimate that is withheld cannot be set. */
+bool cw_pack_accepts(const struct cw_gauge *gauge, const cw_pack_config *config, int32_t tag,
+                     int32_t value);
+
+void cw_pack_changed(struct cw_gauge *gauge, const cw_pack_config *config, int32_t tag);
 
 /* For the rest of the runtime. */
 

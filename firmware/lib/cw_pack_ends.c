@@ -62,7 +62,7 @@ CW_SMALL static void end_period(cw_pack_bottom *bottom, const cw_pack_config *co
                               cw_pack_soc_at(config, cutoff_uV + sag_uV),
                           KNEE) *
                    256;
-    const int32_t moved = times(bottom->mean, bottom->waited_ms * 3, 26);
+    const int32_t moved = times(bottom->mean_load, bottom->waited_ms * 3, 26);
     if (bottom->load_then < bottom->peak - (bottom->peak >> 2) && bottom->left < KNEE << 8) {
         left = cw_min(left, bottom->left - moved);
     }
@@ -76,8 +76,8 @@ CW_SMALL static void end_period(cw_pack_bottom *bottom, const cw_pack_config *co
     if (bottom->voltage_uV + (bottom->voltage_uV >> 6) + bottom->drop_uV >
         config->rested_uV[SOC_OF_40]) {
         bottom->trapped = 0;
-    } else if (bottom->trapped || bottom->mean < LIGHT) {
-        bottom->trapped += cw_abs(bottom->mean) >= LIGHT ? moved : 0;
+    } else if (bottom->trapped || bottom->mean_load < LIGHT) {
+        bottom->trapped += cw_abs(bottom->mean_load) >= LIGHT ? moved : 0;
         bottom->trapped += !bottom->trapped;
     }
 }
@@ -96,14 +96,14 @@ CW_SMALL void cw_pack_follow(cw_gauge *gauge, const cw_pack_config *config, cons
     if (!bottom->running) {
         bottom->running = true;
         bottom->left = KNEE << 8;
-        bottom->mean = rate;
+        bottom->mean_load = rate;
         bottom->peak = bottom->waited_ms = 0;
         passed_ms = PERIOD_MS;
     }
     const int32_t quick = cw_min(passed_ms, 1 << QUICK_BITS);
     bottom->load += times(rate - bottom->load, quick, QUICK_BITS);
     bottom->voltage_uV += times(cell->voltage_uV - bottom->voltage_uV, quick, QUICK_BITS);
-    bottom->mean += times(rate - bottom->mean, passed_ms, 16);
+    bottom->mean_load += times(rate - bottom->mean_load, passed_ms, 16);
     bottom->peak = cw_max(bottom->peak - times(bottom->peak, passed_ms, PEAK_BITS), bottom->load);
     if (bottom->waited_ms == 0 || bottom->voltage_uV < bottom->least_uV) {
         bottom->least_uV = bottom->voltage_uV;
@@ -120,7 +120,7 @@ CW_SMALL cw_soc_ends cw_pack_ends(const cw_gauge *gauge) {
     const int32_t left = pack->bottom.left >> 8, held = pack->settings.reserve_centipercent;
     /* The next peak may be heavier than the last: 1.3 points for each 1C that peaks stand out. */
     const int32_t margin =
-        MARGIN + (cw_clip(pack->bottom.peak - pack->bottom.mean, 0, 2 * CW_SOC_ONE) >> 17);
+        MARGIN + (cw_clip(pack->bottom.peak - pack->bottom.mean_load, 0, 2 * CW_SOC_ONE) >> 17);
     const int32_t reserve = cw_clip(pack->bottom.loaded + margin + held, 0, MOST_RESERVE);
     const cw_soc_ends ends = {
         .reserve = reserve,

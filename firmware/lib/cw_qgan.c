@@ -111,6 +111,10 @@ void cw_qgan_update(cw_gauge *gauge, const cw_qgan_config *config, const cw_samp
 void cw_qgan_changed(cw_gauge *gauge, const cw_qgan_config *config, int32_t tag) {
     const int32_t centipercent = gauge->estimate.soc_centipercent;
     (void)config;
+    if (tag == 0 || tag == CW_TAG_CHARGE_UAH) {
+        /* A jump of the coulomb count is no charge. */
+        gauge->qgan.counted_uAh = gauge->estimate.charge_uAh;
+    }
     if (tag == 0 || tag == CW_TAG_SOC_CENTIPERCENT) {
         gauge->qgan.soc = cw_max(centipercent, 0) * (CW_QGAN_FULL / 10000);
         gauge->qgan.knowledge = centipercent < 0 ? 0 : RESTORED_KNOWLEDGE;

@@ -72,7 +72,7 @@ typedef struct {
 void cw_qgan_update(struct cw_gauge *gauge, const cw_qgan_config *config,
                     const struct cw_sample *sample);
 
-/* Takes up an SOC that was set or restored. */
+/* Takes up a value that was set, or with a tag of 0, all that were restored. */
 void cw_qgan_changed(struct cw_gauge *gauge, const cw_qgan_config *config, int32_t tag);
 
 /* The cell's voltage after ten seconds at a current, or -1 before the first usable sample. */

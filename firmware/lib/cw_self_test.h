@@ -8,10 +8,19 @@
 extern "C" {
 #endif
 
-/* Starts `scratch` afresh, feeds it, and returns a checksum of every output after every sample.
- * A row of `values` has a sample's first inputs, and the others are 0. */
-uint32_t cw_self_test_sum(const cw_wire *wire, cw_gauge *scratch, const int32_t *values, int rows,
-                          int columns);
+/* Starts `scratch` afresh and takes it through a script of varints. Returns a checksum of every
+ * output after every step, and of every record that was saved.
+ *
+ * A step starts with a count of samples, and what is added for each to the first `inputs` numbers
+ * of cw_sample follows. Or it starts with one of these. */
+enum cw_self_test_step {
+    CW_SELF_TEST_RESTART = 0, /* Saves, starts afresh and restores. */
+    CW_SELF_TEST_SLEEP = -1,  /* The seconds follow. */
+    CW_SELF_TEST_SET = -2     /* The tag and the value follow. */
+};
+
+uint32_t cw_self_test_sum(const cw_wire *wire, cw_gauge *scratch, const uint8_t *script,
+                          size_t size, int inputs);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,10 @@
 
 #define FAULTS (CW_SOC_BAD_READING | CW_SOC_OUT_OF_RANGE | CW_SOC_STUCK | CW_SOC_TIME_BREAK)
 
+/* In centipercent: the bound of an SOC that was set, and what a restore adds to the saved one. */
+#define SET_BOUND 50
+#define RESTORED_DOUBT 100
+
 /* What flowed is unknown. It may have been the last current, or only self-discharge. */
 static int32_t doubt_of_break(const cw_gauge *gauge) {
     const int64_t unseen =
@@ -86,38 +90,68 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
     }
 }
 
+static int64_t offset_rate(const cw_soc_cell *cell, int32_t offset_uA) {
+    return ((int64_t)offset_uA * cell->charge_gain + Q20 / 2) >> 20;
+}
+
+bool cw_soc_accepts(const cw_gauge *gauge, const cw_soc_config *config, int32_t tag,
+                    int32_t value) {
+    const int64_t rate = offset_rate(&config->cell, value);
+    switch (tag) {
+    case CW_TAG_SOC_BOUND_CENTIPERCENT:
+        return (value >= 0) == gauge->soc.known;
+    case CW_TAG_DISPLAY_CENTIPERCENT:
+        return value < 0 || gauge->soc.known;
+    case CW_TAG_CURRENT_OFFSET_UA:
+        return rate >= -CW_SOC_LARGEST_OFFSET && rate <= CW_SOC_LARGEST_OFFSET;
+    default:
+        return tag != CW_TAG_OFFSET_VARIANCE || value <= config->tuning.offset_variance;
+    }
+}
+
+/* What the filter had against its SOC is forgotten, so that this is the whole of its doubt. */
+CW_SMALL static void adopt_bound(cw_soc *state, int32_t bound) {
+    cw_soc_belief *belief = &state->belief;
+    state->settled_bound = (int16_t)bound;
+    state->doubt = state->dispute = belief->lag = 0;
+    belief->error = cw_min(bound * SHARE_PER_CENTIPERCENT, ONE);
+    belief->variance = (int64_t)belief->error * belief->error >> 10;
+}
+
 CW_SMALL void cw_soc_changed(cw_gauge *gauge, const cw_soc_config *config, int32_t tag) {
     cw_soc *state = &gauge->soc;
-    cw_soc_belief *belief = &state->belief;
     cw_estimate *estimate = &gauge->estimate;
     const bool restored = tag == 0;
+    const int32_t soc = estimate->soc_centipercent, bound = estimate->soc_bound_centipercent;
     state->counted_uAh = (uint32_t)estimate->charge_uAh;
     if (restored || tag == CW_TAG_CURRENT_OFFSET_UA) {
-        const int64_t rate =
-            ((int64_t)estimate->current_offset_uA * config->cell.charge_gain + Q20 / 2) >> 20;
-        belief->offset = (int32_t)cw_clip_long(rate, -CW_SOC_LARGEST_OFFSET, CW_SOC_LARGEST_OFFSET);
+        const int64_t rate = offset_rate(&config->cell, estimate->current_offset_uA);
+        state->belief.offset =
+            (int32_t)cw_clip_long(rate, -CW_SOC_LARGEST_OFFSET, CW_SOC_LARGEST_OFFSET);
     }
     if (restored || tag == CW_TAG_SOC_CENTIPERCENT) {
         /* The cell may have been used or changed since a save. With the observer started afresh,
          * the first sample checks the SOC against the voltage. */
-        const int32_t bound = restored ? cw_max(estimate->soc_bound_centipercent, 0) + 100 : 50;
         state->observer.started = state->observer.started && !restored;
-        state->known = estimate->soc_centipercent >= 0;
-        state->settled_bound = (int16_t)bound;
-        state->doubt = state->dispute = state->elapsed_ms = belief->lag = 0;
-        belief->soc = estimate->soc_centipercent * ((INT64_C(1) << 44) / FULL_CENTIPERCENT);
-        belief->error = cw_min(bound * SHARE_PER_CENTIPERCENT, ONE);
-        belief->variance = (int64_t)belief->error * belief->error >> 10;
+        state->known = soc >= 0;
+        state->elapsed_ms = 0;
+        state->belief.soc = soc * ((INT64_C(1) << 44) / FULL_CENTIPERCENT);
+        adopt_bound(state, restored ? cw_max(bound, 0) + RESTORED_DOUBT : SET_BOUND);
+    } else if (tag == CW_TAG_SOC_BOUND_CENTIPERCENT && bound >= 0) {
+        adopt_bound(state, bound);
     }
     if (!state->known) {
         estimate->soc_bound_centipercent = estimate->display_centipercent = -1;
         estimate->charge_left_uAh = -1;
         return;
     }
-    if (estimate->display_centipercent < 0) {
-        estimate->display_centipercent = estimate->soc_centipercent;
+    /* Both are unknown in a pack that withholds its estimates. The display then stays where it was.
+     */
+    const int32_t display =
+        estimate->display_centipercent >= 0 ? estimate->display_centipercent : soc;
+    if (display >= 0) {
+        state->target = (int16_t)display;
+        state->display = display << 16;
     }
-    state->target = estimate->display_centipercent;
-    state->display = (int32_t)state->target << 16;
     cw_soc_publish(gauge, &config->cell, 0);
 }

@@ -41,6 +41,11 @@ typedef struct {
 void cw_soc_update(struct cw_gauge *gauge, const cw_soc_config *config,
                    const struct cw_sample *sample);
 
+/* The bound is known just when SOC is, and the display only then. The filter holds the offset
+ * within limits. */
+bool cw_soc_accepts(const struct cw_gauge *gauge, const cw_soc_config *config, int32_t tag,
+                    int32_t value);
+
 /* Takes up a value that was set, or with a tag of 0, all that were restored. */
 void cw_soc_changed(struct cw_gauge *gauge, const cw_soc_config *config, int32_t tag);
 

@@ -2,10 +2,11 @@
 #include "cw_soc_recorder.h"
 
 #include "cw_bytes.h"
+#include "cw_soc_snapshot.h"
 
 #include <string.h>
 
-#define HEADER_BYTES 28
+#define HEADER_BYTES 35
 #define LONGEST_RECORD (1 + 5 * (CW_RECORDED_INPUTS + 1) + 3 * CW_RECORDER_RESULTS)
 #define FNV_START UINT32_C(2166136261)
 #define FNV_PRIME UINT32_C(16777619)
@@ -34,14 +35,15 @@ static void commit(cw_recorder *recorder, const uint8_t *end) {
 }
 
 static void turn(cw_recorder *recorder, const cw_gauge *gauge) {
-    static const uint8_t signature[] = {0xCE, 0x11, 0xD0, 1}; /* The last is the format. */
+    static const uint8_t signature[] = {0xCE, 0x11, 0xD0, 2}; /* The last is the format. */
     recorder->number += recorder->used != 0;
     uint8_t *half = open_half(recorder);
     memcpy(half, signature, sizeof signature);
     put_word(half + 12, recorder->number);
     memcpy(half + 16, gauge->config->hash, CW_HASH_BYTES);
-    put_word(half + 24, (uint32_t)CW_SNAPSHOT_BYTES | (uint32_t)CW_RECORDED_INPUTS << 16 |
-                            (uint32_t)CW_RUNTIME_VERSION << 24);
+    put_word(half + 24, (uint32_t)CW_SNAPSHOT_BYTES | (uint32_t)CW_RECORDED_INPUTS << 16);
+    put_word(half + 27, CW_RUNTIME_VERSION);
+    put_word(half + 31, CW_STATE_LAYOUT);
     recorder->used = 12;
     recorder->checksum = FNV_START;
     commit(recorder, half + HEADER_BYTES);
@@ -76,7 +78,7 @@ void cw_recorder_update(cw_recorder *recorder, cw_gauge *gauge, const cw_sample 
     int kinds = 0;
     if (snapshot) {
         kinds = SNAPSHOT;
-        memcpy(next, gauge, CW_SNAPSHOT_BYTES);
+        cw_snapshot_write(gauge, next);
         next += CW_SNAPSHOT_BYTES;
         recorder->changes = gauge->changes;
     }

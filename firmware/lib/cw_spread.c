@@ -78,6 +78,15 @@ void cw_spread_update(cw_gauge *gauge, const cw_spread_config *config, const cw_
     }
 }
 
+bool cw_spread_accepts(const cw_gauge *gauge, const cw_spread_config *config, int32_t tag,
+                       int32_t value) {
+    (void)value;
+    if (tag == CW_TAG_SPREAD_LEVEL) {
+        return config->level_hours > 0;
+    }
+    return tag != CW_TAG_HOUR_MEDIAN_100UV || gauge->spread.hour.cover_s > 0;
+}
+
 /* The median of an hour that was under way comes back as one reading. */
 CW_SMALL void cw_spread_changed(cw_gauge *gauge, const cw_spread_config *config, int32_t tag) {
     cw_spread_hour *hour = &gauge->spread.hour;
@@ -85,9 +94,12 @@ CW_SMALL void cw_spread_changed(cw_gauge *gauge, const cw_spread_config *config,
         return;
     }
     if (hour->cover_s && !hour->taken) {
-        hour->kept[hour->count++] = hour->median;
         hour->taken = LEAST_READINGS;
         hour->centre_mV = LEAST_READINGS * config->feed.centre_mV;
+    }
+    if (hour->cover_s && (!tag || tag == CW_TAG_HOUR_MEDIAN_100UV || !hour->count)) {
+        hour->kept[0] = hour->median;
+        hour->count = 1;
     }
     cw_spread_resume(gauge, config);
 }

@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     cw_spread_hour hour;
     int32_t into_s;                    /* Since that hour began. */
-    int32_t level, mean;               /* Q8: of many hours, and of the last few. */
+    int32_t level, recent_level;       /* Q8: of many hours, and of the last few. */
     int32_t error;                     /* Q20. */
     int32_t last, recent, usual;       /* Departures, within +-2^17. */
     int32_t ahead[CW_SPREAD_HORIZONS]; /* The ARMA model's. */
@@ -69,6 +69,10 @@ typedef struct {
 
 void cw_spread_update(struct cw_gauge *gauge, const cw_spread_config *config,
                       const struct cw_sample *sample);
+
+/* A fixed level cannot be set, nor the median of an hour that has no reading. */
+bool cw_spread_accepts(const struct cw_gauge *gauge, const cw_spread_config *config, int32_t tag,
+                       int32_t value);
 
 /* Takes up values that were set or restored. */
 void cw_spread_changed(struct cw_gauge *gauge, const cw_spread_config *config, int32_t tag);

@@ -52,12 +52,12 @@ CW_SMALL static void observe(cw_spread *state, const cw_spread_config *config, i
     }
     state->hours = (uint8_t)cw_min(state->hours + 1, UINT8_MAX);
     state->days[now] = (uint8_t)cw_min(state->days[now] + 1, MOST_DAYS);
-    state->mean = toward(state->mean, value, cw_min(state->hours, RECENT_HOURS));
+    state->recent_level = toward(state->recent_level, value, cw_min(state->hours, RECENT_HOURS));
     if (config->level_hours) {
         state->level = toward(state->level, value, cw_min(state->hours, config->level_hours));
     }
     state->last = departure(value, state->level);
-    state->recent = departure(state->mean, state->level);
+    state->recent = departure(state->recent_level, state->level);
     state->usual = toward(state->day[now], cw_min(state->last, INT16_MAX), state->days[now] + 1);
     state->day[now] = (int16_t)state->usual;
 }
@@ -151,6 +151,12 @@ CW_SMALL static void publish(cw_gauge *gauge, const cw_spread_config *config, in
     }
 }
 
+CW_SMALL static void withhold(cw_estimate *estimate) {
+    memset(estimate->forecast_100uV, -1, sizeof estimate->forecast_100uV);
+    memset(estimate->forecast_low_100uV, -1, sizeof estimate->forecast_100uV);
+    memset(estimate->forecast_high_100uV, -1, sizeof estimate->forecast_100uV);
+}
+
 /* The first hour whose forecast, halfway up to the end of its interval, reaches the limit. */
 static int32_t first_to_pass(const cw_estimate *estimate, int32_t limit) {
     for (int h = 0; h < HORIZONS; ++h) {
@@ -172,10 +178,12 @@ CW_SMALL static void warn(cw_gauge *gauge, int32_t limit, int32_t passes_h) {
 CW_SMALL void cw_spread_resume(cw_gauge *gauge, const cw_spread_config *config) {
     cw_spread *state = &gauge->spread;
     start(state, config);
-    state->mean = cw_max(gauge->estimate.hourly_spread_100uV, 0) << 8;
-    state->last = state->recent = departure(state->mean, state->level);
+    state->recent_level = cw_max(gauge->estimate.hourly_spread_100uV, 0) << 8;
+    state->last = state->recent = departure(state->recent_level, state->level);
     if (state->fresh_h) {
         publish(gauge, config, 0, 0);
+    } else {
+        withhold(&gauge->estimate);
     }
     warn(gauge, config->limit, 0);
 }
@@ -194,9 +202,7 @@ CW_SMALL void cw_spread_forecast(cw_gauge *gauge, const cw_spread_config *config
     if (state->fresh_h) {
         publish(gauge, config, load, centre_mV);
     } else {
-        memset(estimate->forecast_100uV, -1, sizeof estimate->forecast_100uV);
-        memset(estimate->forecast_low_100uV, -1, sizeof estimate->forecast_100uV);
-        memset(estimate->forecast_high_100uV, -1, sizeof estimate->forecast_100uV);
+        withhold(estimate);
         estimate->warm_up_hours = WARM_HOURS;
     }
     /* A warning that an observed hour brings on stands for five days, as the like may come on any.

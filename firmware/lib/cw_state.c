@@ -39,8 +39,12 @@ static int set_all(cw_gauge *gauge, const uint8_t *next, const uint8_t *end, boo
 }
 
 int cw_gauge_set(cw_gauge *gauge, int32_t tag, int64_t value) {
-    const int error = set(gauge, tag, value, false);
+    int error = set(gauge, tag, value, true);
+    if (!error && !CW_ACCEPTED(gauge, tag, (int32_t)value)) {
+        error = CW_ERROR_RANGE;
+    }
     if (!error) {
+        set(gauge, tag, value, false);
         gauge->changes++;
         gauge->config->changed(gauge, tag);
     }

@@ -14,9 +14,9 @@ typedef struct {
     cw_field inputs[CW_INPUT_COUNT];   /* Within cw_sample; the first is the time. */
     cw_field outputs[CW_OUTPUT_COUNT]; /* Within cw_estimate. */
     const cw_field *events;            /* The CW_EVENT_COUNT outputs that hold the latest events. */
-    /* States from a recorder's dump, one after another, that a replay can start from. They are
+    /* States from a recorder's dump, that a replay can start from. They are
      * built in, so that no bytes on the line can become a state. */
-    const uint8_t *snapshots;
+    void (*load_snapshot)(cw_gauge *gauge, size_t number);
     uint16_t snapshot_count;
 } cw_wire;
 

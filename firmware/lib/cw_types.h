@@ -8,8 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Generated code refuses to compile against a runtime of another version. */
-#define CW_RUNTIME_VERSION 1
+/* The generator puts a digest of the runtime's sources here. Generated code refuses to compile
+ * against a runtime of another version. */
+#define CW_RUNTIME_VERSION 0
 
 /* Put this in a sample for a reading that you do not have. Any reading beyond CW_READING_LIMIT,
  * either way, counts as missing too. */

@@ -5,24 +5,30 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from cellwright_codegen.backends import Backend
 from cellwright_hil.boards import Board, find_board
 from cellwright_hil.device import Device
-from cellwright_hil.dumps import recorded_results, recorded_samples, repeat
-from cellwright_hil.faults import feed_with_resets, with_faults
+from cellwright_hil.dumps import Recording, recording_in
+from cellwright_hil.faults import with_faults
 from cellwright_hil.link import Link
 from cellwright_hil.ports import find_port, open_port, start_board
 from cellwright_hil.project import build, project_files, upload
 from cellwright_hil.tools import find_tool
-from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Gates, Verdict, compare
+from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Comparison, Gates, Verdict, compare, compare_records
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import SOC
+from cellwright_models.estimator import SOC, Estimates
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
+from cellwright_models.playing import Played, play, with_restarts
 from cellwright_models.sampler import CHANNELS, events_raised
+from cellwright_models.samples import Samples
+from cellwright_models.snapshots import snapshot_bytes
 from cellwright_models.truth import score_soc, soc_fraction
 
 BOOT_PATIENCE_S, RETURN_PATIENCE_S = 30.0, 10.0
@@ -81,6 +87,21 @@ class Bench:
         if not 0 <= resets < len(log) or not (pace is None or 0 < pace < math.inf):
             raise InputError("--resets must be fewer than the log's rows, and --pace above 0.")
 
+    def _feeder(self, device: Device, log: Log, pace: float | None) -> Callable[[Samples], Estimates]:
+        """Feeds the log's parts in turn, and shows how far it is through the whole."""
+        fed = 0
+
+        def show(share: float, count: int) -> None:
+            self.progress(f"Streaming {log.name}: {(fed + share * count) / len(log):.0%}")
+
+        def feed(samples: Samples) -> Estimates:
+            nonlocal fed
+            estimates = device.feed(samples, partial(show, count=len(samples)), pace)
+            fed += len(samples)
+            return estimates
+
+        return feed
+
     def replay(
         self,
         gauge: Gauge,
@@ -94,42 +115,38 @@ class Bench:
         pace: float | None = None,
     ) -> Verdict:
         """`max_rmse` is in points of SOC. With `state`, the log is a dump, and the board must repeat what that kept."""
-        samples, truth = recorded_samples(gauge, log) if state else gauge.samples(log), gauge.true_soc(log)
-        snapshots = log.dump.snapshots if state else {}
-        samples = with_faults(samples, faults)
+        recording, truth = recording_in(log, gauge) if state else None, gauge.true_soc(log)
+        samples = with_faults(recording.samples if recording else gauge.samples(log), faults)
         self._check_run(log, state, faults, resets, pace)
         gates = Gates(max_rmse, min_compression)
         gates.check(gauge, log, truth)
 
-        def show(share: float) -> None:
-            self.progress(f"Streaming {log.name}: {share:.0%}")
-
-        with self.connect(gauge, list(snapshots.values())) as device:
+        snapshots, steps = list(recording.snapshots.values()) if recording else [], with_restarts(samples, resets)
+        with self.connect(gauge, [snapshot_bytes(gauge, each) for each in snapshots]) as device:
             device.reset()
             device.cycles()
-            started = time.perf_counter()
-            if state:
-                estimates = repeat(device, samples, list(snapshots))
-            else:
-                estimates = feed_with_resets(device, samples, resets, show, pace)
+            feed, started = self._feeder(device, log, pace), time.perf_counter()
+            board = Played(recording.repeat(device.reset, feed), {}) if recording else play(device, steps, feed)
             seconds = time.perf_counter() - started
-            events = 0 if state else events_raised(device.events())
+            reported_events = events_raised(device.events())
             total_cycles, most_cycles = device.cycles()
-        if resets:
-            # The reference has no saved state, so the same C on this computer stands in.
-            with Bench(progress=self.progress).connect(gauge) as host:
-                reference, against = feed_with_resets(host, samples, resets, lambda _: None), "the host build"
+        python = gauge.reference()
+        if recording:
+            reference = Played(recording.repeat(lambda number: python.reset(snapshots[number]), python.feed), {})
         else:
-            reference, against = (recorded_results(log), "the dump") if state else (gauge.run(samples), "the reference")
-        comparison = compare(gauge.layout, log, estimates, reference, against)
+            reference = play(python, steps)
 
+        estimates, comparison = board.estimates, _compare(gauge, log, board, reference, recording)
         failures = comparison.failures
-        reference_events = events_raised(reference)
-        if events != reference_events:
-            failures.insert(0, f"the board raised {events:,} events, and the reference {reference_events:,}")
+        if reported_events != (counted := events_raised(reference.estimates)):
+            failures.insert(0, f"the board raised {reported_events:,} events, and the reference {counted:,}")
+        # The gauge's own count starts again at each reset.
+        events, reference_events = (
+            int(np.count_nonzero(each.estimates.get("event_kind", 0))) for each in (board, reference)
+        )
         accuracy = score_soc(soc_fraction(estimates[SOC.name][:, 0]), truth) if SOC.name in estimates else None
         ratio = len(log) * len(CHANNELS) / events if events else 1.0
-        failures += gates.failures(accuracy, ratio)
+        failures += gates.failures(samples, accuracy, ratio)
 
         return Verdict(
             passed=not failures,
@@ -137,11 +154,12 @@ class Bench:
             gauge_hash=gauge.hash,
             log=log.name,
             repairs=gauge.remarks(log),
-            against=against,
+            against="the dump" if recording else "the reference",
             board=self.board,
             runs_on=self.port or find_board(self.board).runs_on,
             samples=len(log),
             soc_error=accuracy,
+            never_known=gauge.layout.never_known(estimates),
             deviation=comparison.deviation,
             first_difference=comparison.first_difference,
             events=events,
@@ -155,6 +173,19 @@ class Bench:
             most_cycles=most_cycles or None,
             retries=device.link.retries,
             estimates=estimates,
-            reference=reference,
+            reference=reference.estimates | (recording.results if recording else {}),
             firmware_sha256=hashlib.sha256(device.image.read_bytes()).hexdigest() if device.image else None,
         )
+
+
+def _compare(gauge: Gauge, log: Log, board: Played, reference: Played, recording: Recording | None) -> Comparison:
+    found = compare(gauge.layout, log, board.estimates, reference.estimates, "the reference")
+    found = replace(found, failures=found.failures + compare_records(gauge.layout, board.records, reference.records))
+    if recording is None:
+        return found
+    kept = compare(gauge.layout, log, board.estimates, recording.results, "the dump")
+    return Comparison(
+        found.deviation | kept.deviation,
+        kept.first_difference or found.first_difference,
+        kept.failures + (recording.cause_of_differences() if kept.failures else []) + found.failures,
+    )

@@ -16,6 +16,7 @@ from cellwright_models.errors import CheckError, InputError
 from cellwright_models.estimator import Estimates, Output
 from cellwright_models.gauge import HASH_BYTES, Gauge
 from cellwright_models.samples import Samples
+from cellwright_models.saved_state import DAMAGED, OUT_OF_RANGE, UNKNOWN_FORMAT
 from cellwright_models.varints import decode_varints, encode_varints
 
 PROTOCOL_VERSION = 1
@@ -46,10 +47,10 @@ class LostSession(InputError):
 
 
 REFUSALS = {
-    1: "the saved state is damaged",
-    2: "the saved state is in a format that it does not know",
+    1: DAMAGED,
+    2: UNKNOWN_FORMAT,
     4: "it has no such value",
-    5: "a value is out of range",
+    5: OUT_OF_RANGE,
     NO_SESSION: "it was reset, and has lost its state. Check its power and watchdog",
     17: "the request is malformed",
 }
@@ -79,10 +80,10 @@ class Device:
         self._ask(Message.RESET, b"" if snapshot is None else encode_varints([snapshot]))
 
     def set(self, name: str, value: int) -> None:
-        tags = {saved.name: saved.tag for saved in self._layout.saved}
-        if name not in tags:
-            raise InputError(f"the gauge has no value {name!r} to set. Choose among {', '.join(tags)}.")
-        self._ask(Message.SET, encode_varints([tags[name], value]))
+        self._ask(Message.SET, encode_varints([self._layout.find_saved(name).tag, value]))
+
+    def sleep(self, duration_s: int) -> None:
+        self._ask(Message.SLEEP, encode_varints([duration_s]))
 
     def save(self) -> bytes:
         return self._ask(Message.SAVE)
@@ -118,7 +119,7 @@ class Device:
             if row < len(samples) and pace:
                 time.sleep(max(due_s[row] - time.monotonic(), 0))
             if row < len(samples) and samples.sleep_s[row]:
-                self._ask(Message.SLEEP, encode_varints([int(samples.sleep_s[row])]))
+                self.sleep(int(samples.sleep_s[row]))
             start = stop
         fields = sum(len(each.columns) for each in self._layout.outputs)
         return self._name_columns(decode_estimates(bytes(output), len(samples), fields), self._layout.outputs)

@@ -1,15 +1,12 @@
-"""Sensor faults and resets that a replay can inject."""
+"""Sensor faults that a replay can inject."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cellwright_hil.device import Device
 from cellwright_models.arrays import Ints
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimates, join_estimates
 from cellwright_models.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 
 BURSTS, BURST_SHARE = 5, 0.01
@@ -37,18 +34,3 @@ def with_faults(samples: Samples, faults: Sequence[str]) -> Samples:
             start = int(len(samples) * (burst + (number + 1) / (len(faults) + 1)) / BURSTS)
             values[start : start + length] = FAULTS[kind](values[start : start + length])
     return replace(samples, readings=readings)
-
-
-def feed_with_resets(
-    device: Device, samples: Samples, resets: int, progress: Callable[[float], None], pace: float | None = None
-) -> Estimates:
-    """At even intervals the gauge is saved, started afresh and restored."""
-    parts: list[Estimates] = []
-    for start, stop in itertools.pairwise(np.linspace(0, len(samples), resets + 2).astype(int)):
-        if parts:
-            record = device.save()
-            device.reset()
-            device.restore(record)
-        part = samples.rows(slice(start, stop))
-        parts.append(device.feed(part, lambda share: progress((len(parts) + share) / (resets + 1)), pace))
-    return join_estimates(parts)

@@ -16,6 +16,8 @@ def junit_xml(log: str, board: str, outcome: Verdict | Exception) -> bytes:
     case = SubElement(suite, "testcase", classname=_text(f"replay.{board}"), name=_text(log))
     if isinstance(outcome, Verdict):
         case.set("time", f"{outcome.samples / outcome.samples_per_second:.3f}")
+        if outcome.caveat:
+            SubElement(case, "system-out").text = outcome.caveat
     if messages:
         found = SubElement(case, "error" if broken else "failure", message=_text(messages[0]))
         found.text = "\n".join(map(_text, messages))

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from cellwright_hil.emulation.machine import Cost, Machine
 from cellwright_hil.emulation.network import NAME, EmulatedNetwork
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.errors import CheckError
+from cellwright_models.exercising import USUAL_SAMPLES, add_usual_load, exercise, new_script
 from cellwright_models.gauge import Gauge
 from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_program
 from cellwright_models.network.lowering import lower
 from cellwright_models.network.program import Buffer
-from cellwright_models.samples import Samples
+from cellwright_models.samples import Samples, join_samples
 from cellwright_models.trees.xgboost_json import Ensemble
 
 NETWORK_CALLS, TREE_CALLS = 5, 15
@@ -27,8 +28,10 @@ _GAUGE_HARNESS = f"""
 cw_gauge gauge;
 cw_sample sample;
 unsigned char record[CW_STATE_BYTES];
+uint32_t sleep_s;
 void start(void) {{ cw_gauge_init(&gauge, &{DEFAULT_NAME}); }}
 void run(void) {{ cw_gauge_update(&gauge, &sample); }}
+void rest(void) {{ cw_gauge_sleep(&gauge, sleep_s); }}
 void keep(void) {{ cw_gauge_save(&gauge, record, sizeof record); cw_gauge_restore(&gauge, record, sizeof record); }}
 """
 
@@ -46,6 +49,7 @@ class Profile:
     ram_bytes: int
     """Static data, the caller's state and the stack, together."""
     stack_bytes: int
+    notes: tuple[str, ...] = ()
 
 
 def summarise(cpu: str, machine: Machine, costs: Sequence[Cost], stack_bytes: int, state_bytes: int = 0) -> Profile:
@@ -92,11 +96,27 @@ def profile_trees(ensemble: Ensemble, files: Mapping[str, str], cpu: str, rows: 
     return summarise(cpu, machine, costs, machine.stack_bytes("run"))
 
 
-def profile_gauge(gauge: Gauge, samples: Samples, cpu: str) -> Profile:
-    """One cw_gauge_update(), over the first samples. Flash includes saving and restoring."""
+def profile_gauge(gauge: Gauge, samples: Samples | None, cpu: str) -> Profile:
+    """One cw_gauge_update(), over the first samples. Flash includes sleeping, saving and restoring.
+
+    With no samples, the median is under the gauge's usual load, and the most is over the exercise of each of its
+    estimators too.
+    """
+    if samples is None:
+        add_usual_load(script := new_script(gauge))
+        exercised = join_samples([step for step in exercise(gauge, script) if isinstance(step, Samples)])
+        return _profile_updates(gauge, exercised, cpu, USUAL_SAMPLES)
+    samples = samples.rows(slice(GAUGE_SAMPLES))
+    notes = tuple(
+        f"these samples never gave an estimate of {name}, so its work may not be counted"
+        for name in gauge.layout.never_known(gauge.run(samples))
+    )
+    return replace(_profile_updates(gauge, samples, cpu, len(samples)), notes=notes)
+
+
+def _profile_updates(gauge: Gauge, samples: Samples, cpu: str, usual_rows: int) -> Profile:
     sources = {name: text for name, text in generate_library(gauge).items() if name.endswith((".c", ".h"))}
     machine = Machine(cpu, sources, _GAUGE_HARNESS)
-    samples = samples.rows(slice(GAUGE_SAMPLES))
     members = [
         each.astype("<u4" if each.ndim == 1 else "<u2") for each in (samples.time_ms, *samples.readings.values())
     ]
@@ -104,7 +124,10 @@ def profile_gauge(gauge: Gauge, samples: Samples, cpu: str) -> Profile:
     costs = []
     machine.call("start")
     before = []
-    for row in rows:
+    for row, sleep_s in zip(rows, samples.sleep_s.astype("<u4"), strict=True):
+        if sleep_s:
+            machine.write("sleep_s", sleep_s.tobytes())
+            machine.call("rest")
         before.append(machine.read("gauge"))
         machine.write("sample", row.tobytes())
         costs.append(machine.measure("run"))
@@ -116,4 +139,5 @@ def profile_gauge(gauge: Gauge, samples: Samples, cpu: str) -> Profile:
         machine.write("gauge", before[row])
         machine.write("sample", rows[row].tobytes())
         depths.append(machine.stack_bytes("run"))
-    return summarise(cpu, machine, costs, max(depths), len(before[0]))
+    usual = summarise(cpu, machine, costs[:usual_rows], max(depths), len(before[0]))
+    return replace(usual, most_instructions=max(cost.instructions for cost in costs))

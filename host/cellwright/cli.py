@@ -363,7 +363,7 @@ def profile(
     options: "LogOptions",
     subject: Subject,
     cpu: Cpu,
-    log: Annotated[str | None, typer.Option(help="What to feed a gauge. Default: the simulated cell.")] = None,
+    log: Annotated[str | None, typer.Option(help="What to feed a gauge. Default: inputs that suit it.")] = None,
     optimize: Optimize = "speed",
     json: Json = False,
 ) -> None:

@@ -197,6 +197,7 @@ def replay(verdict: Verdict) -> Report:
         *(("Failed", failure) for failure in verdict.failures),
     ]
     heading = f"{verdict.samples:,} samples of {verdict.log} on {verdict.board}, {verdict.runs_on}"
+    heading += f"; but {verdict.caveat}" if verdict.caveat else ""
     return Report(
         verdict.to_dict(), [f"{'PASSED' if verdict.passed else 'FAILED'}: {heading}", *table(rows)], verdict.passed
     )
@@ -209,6 +210,7 @@ def profile(result: Profile) -> Report:
         ("Cycles", "not estimated for this CPU" if result.cycles is None else f"about {result.cycles:,}"),
         ("Flash", f"{result.flash_bytes:,} bytes"),
         ("RAM", f"{result.ram_bytes:,} bytes, of which {result.stack_bytes:,} are stack"),
+        *(("Note", note) for note in result.notes),
     ]
     return Report(result, [f"One call on {result.cpu}, built with -O2 and counted in an emulator:", *table(rows)])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -10,11 +10,15 @@ from cellwright_models.arrays import Floats, Ints
 from cellwright_models.log import Log
 from cellwright_models.network.graph import Graph
 from cellwright_models.samples import Input, Samples
+from cellwright_models.script import Readings, Script
 from cellwright_models.settings import Cell, Table
+from cellwright_models.state import Array, CType, State, Struct, write_member
 
 Settings = TypeVar("Settings", bound=Table)
 Parameters = TypeVar("Parameters", bound=Table)
-CType = Literal["uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t", "int64_t"]
+
+RESTORED = "all saved values"
+"""Stands for the name of the value that changed, after a restore."""
 
 Estimates = dict[str, Ints]
 """For each output's name, an array of (samples, elements)."""
@@ -22,6 +26,12 @@ Estimates = dict[str, Ints]
 
 def join_estimates(parts: Sequence[Estimates]) -> Estimates:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def keep_last(estimate: State, estimates: Estimates) -> None:
+    """Makes the last row of each the value in a gauge's `estimate`."""
+    for name, values in estimates.items():
+        write_member(estimate, name, values[-1])
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,14 @@ class Output:
     """It holds its value between events, and the protocol's EVENTS message reports it."""
 
     @property
+    def kind(self) -> CType | Array:
+        return Array(self.ctype, len(self.columns)) if len(self.columns) > 1 else self.ctype
+
+    @property
+    def after_init(self) -> int:
+        return self.initial if self.unknown is None else self.unknown
+
+    @property
     def is_bulky(self) -> bool:
         """Too long for the reports of a live board."""
         return len(self.columns) > 8
@@ -66,6 +84,9 @@ class Saved:
     low: int
     high: int
     """Both fit an int32, or for an int64 are the ends of its upper half's range."""
+
+    def allows(self, value: int) -> bool:
+        return self.low <= value <= self.high
 
 
 @dataclass(frozen=True)
@@ -101,8 +122,11 @@ class Estimator(Generic[Settings, Parameters]):
     settings: type[Settings]
     parameters: type[Parameters]
     fit: Callable[[Settings, Training], Model[Parameters]]
-    run: Callable[[Model[Parameters], Samples, Estimates], Estimates]
-    """The Python reference, given the outputs of the estimators before it."""
+    run: Callable[[Model[Parameters], State, Samples, Estimates], Estimates]
+    """The Python reference. It is given the gauge's state, which it moves on, and what the estimators before it gave.
+
+    The state's `estimate` has the outputs from before these samples.
+    """
     outputs: tuple[Output, ...]
     inputs: tuple[Input, ...] = ()
     needs: tuple[str, ...] = ()
@@ -111,14 +135,20 @@ class Estimator(Generic[Settings, Parameters]):
     """Raises InputError, quickly, if the logs cannot train it."""
     truth: Callable[[Model[Parameters], Log, Cell], Floats] | None = None
     """True SOC for each row, as this estimator defines it; NaN where it is unknown."""
-    enter: Callable[[Model[Parameters], Samples, Estimates], tuple[Samples, Estimates]] | None = None
+    enter: Callable[[Model[Parameters], State, Samples, Estimates], tuple[Samples, Estimates]] | None = None
     """Runs straight after the clock, and gives the samples that the other estimators see. In C, cw_<name>_enter()."""
     as_cell: Callable[[Model[Parameters], Log], Log] | None = None
     """The same for a log, before it is labelled."""
-    follows_changes: bool = False
-    """Its C has cw_<name>_changed(), which is called after a saved value is set or restored."""
-    has_state: bool = True
-    """Its C header defines `cw_<name>`, which becomes a member of `cw_gauge`."""
+    state: Struct | None = None
+    """The members of `cw_<name>`, which its C header defines and `cw_gauge` holds."""
+    indices: Mapping[str, int] = field(default_factory=dict)
+    """The members of its state that pick an element of an array, and the most that each can be."""
+    start: Callable[[Model[Parameters], State], None] = lambda model, state: None
+    """What cw_gauge_init() does to a state of zeros."""
+    accepts: Callable[[Model[Parameters], State, str, int], bool] | None = None
+    """Whether setting the saved value of that name can take effect. In C, cw_<name>_accepts()."""
+    changed: Callable[[Model[Parameters], State, str], None] | None = None
+    """Takes up the saved value of that name after a set, or all of them if RESTORED. In C, cw_<name>_changed()."""
     networks: tuple[str, ...] = ()
     """Names of the networks that its model may have. Each becomes a function pointer in its C config."""
     error: Callable[[Model[Parameters]], float | None] = lambda model: None
@@ -131,6 +161,12 @@ class Estimator(Generic[Settings, Parameters]):
     """Lengths of arrays in its C state and inputs. Each becomes a macro, CW_<name>."""
     make_room: Callable[[Model[Parameters], Log], Model[Parameters]] = lambda model, log: model
     """The same model, with sizes that are large enough for the log."""
+    usual: Callable[[Model[Parameters]], Readings] = lambda model: {}
+    """Plausible readings for its cell under a light load. Those of a later estimator replace an earlier one's."""
+    exercise: Callable[[Model[Parameters], Script], None] = lambda model, script: None
+    """Adds steps that take it through its work, for the self-test and for `profile`."""
+    as_fed: Callable[[Model[Parameters], Readings], Readings] | None = None
+    """The reverse of `enter`: what the gauge must be fed for its other estimators to see these readings."""
     sees_pack: bool = False
     """It gets the samples as they were fed, whatever `enter` makes of them. The recorder leaves its inputs out."""
 

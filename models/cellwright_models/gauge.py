@@ -15,6 +15,7 @@ from cellwright_models.estimator import Estimates, Model, Training
 from cellwright_models.log import Log
 from cellwright_models.network.tflite_writer import write_tflite
 from cellwright_models.recipe import Recipe
+from cellwright_models.reference import Reference
 from cellwright_models.registry import Layout, lay_out
 from cellwright_models.samples import Samples, to_samples
 
@@ -42,8 +43,14 @@ class Gauge:
 
     @cached_property
     def hash(self) -> str:
-        """Names what the gauge computes: its parameters and networks. Firmware reports it in the handshake."""
-        parameters = {name: model.parameters.model_dump(mode="json") for name, model in self.models.items()}
+        """Names what the gauge computes: its parameters and networks. Firmware reports it in the handshake.
+
+        A parameter that has its default is left out, so that adding one changes no gauge's hash. No parameter that a
+        release has hashed may therefore be given a default, and no default may change.
+        """
+        parameters = {
+            name: model.parameters.model_dump(mode="json", exclude_defaults=True) for name, model in self.models.items()
+        }
         digest = hashlib.sha256(json.dumps(parameters, sort_keys=True).encode())
         for content in self.network_files.values():
             digest.update(content)
@@ -101,19 +108,13 @@ class Gauge:
                 soc = estimator.truth(self.models[estimator.name], log, self.recipe.cell)
         return soc
 
+    def reference(self) -> Reference:
+        """The gauge running in Python, as it is after init."""
+        return Reference(self.models)
+
     def run(self, samples: Samples) -> Estimates:
         """The Python reference: every output after each sample."""
-        estimates: Estimates = {}
-        as_fed = samples
-        for estimator in self.layout.estimators:
-            estimates |= estimator.run(
-                self.models[estimator.name], as_fed if estimator.sees_pack else samples, estimates
-            )
-            for outer in self.layout.estimators if estimator.name == "clock" else ():
-                if outer.enter:
-                    samples, found = outer.enter(self.models[outer.name], samples, estimates)
-                    estimates |= found
-        return {output.name: estimates[output.name] for output in self.layout.outputs}
+        return self.reference().feed(samples)
 
 
 def fit_gauge(

@@ -20,8 +20,9 @@ from cellwright_models import (
     spread,
 )
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimator, Output, Saved
+from cellwright_models.estimator import Estimates, Estimator, Output, Saved
 from cellwright_models.samples import Input
+from cellwright_models.state import Struct, gauge_struct
 
 # In update order: each stands after those that it needs.
 _REGISTERED: tuple[Estimator[Any, Any], ...] = (
@@ -49,6 +50,23 @@ class Layout:
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...]
     saved: tuple[Saved, ...]
+
+    @property
+    def state(self) -> Struct:
+        outputs = {output.name: output.kind for each in self.estimators for output in each.outputs}
+        return gauge_struct(outputs, {each.name: each.state for each in self.estimators if each.state})
+
+    def never_known(self, estimates: Estimates) -> tuple[str, ...]:
+        """What each estimator is for, where it never gave it: the first of its outputs that can be unknown."""
+        firsts = (next((each for each in part.outputs if each.unknown is not None), None) for part in self.estimators)
+        unknown = (each for each in firsts if each and (estimates[each.name] == each.unknown).all())
+        return tuple(each.columns[0].label.partition(" / ")[0] for each in unknown)
+
+    def find_saved(self, name: str) -> Saved:
+        by_name = {saved.name: saved for saved in self.saved}
+        if name not in by_name:
+            raise InputError(f"the gauge has no value {name!r} to set. Choose among {', '.join(by_name)}.")
+        return by_name[name]
 
     @property
     def recorded_inputs(self) -> tuple[Input, ...]:

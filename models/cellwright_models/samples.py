@@ -45,6 +45,8 @@ class Samples:
     sleep_s: Ints
     """A sleep to declare before each sample; 0 for none."""
     readings: dict[str, Ints]
+    tick_before_ms: int | None = None
+    """Of the sample before these, for a gauge that has had one."""
 
     def __len__(self) -> int:
         return len(self.time_ms)
@@ -57,6 +59,14 @@ class Samples:
         return Samples(
             self.time_ms[rows], self.sleep_s[rows], {name: each[rows] for name, each in self.readings.items()}
         )
+
+
+def join_samples(parts: Sequence[Samples]) -> Samples:
+    readings = {name: np.concatenate([part.readings[name] for part in parts]) for name in parts[0].readings}
+    time_ms, sleep_s = (
+        np.concatenate(each) for each in zip(*((part.time_ms, part.sleep_s) for part in parts), strict=True)
+    )
+    return Samples(time_ms, sleep_s, readings)
 
 
 def to_samples(

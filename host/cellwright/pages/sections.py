@@ -184,6 +184,7 @@ def cost(gauge: Gauge, log: Log, cpu: str, found: Profile | None = None) -> Sect
     figures = (found.flash_bytes, found.ram_bytes, found.instructions, found.most_instructions)
     header = ["CPU", "Flash / B", "RAM with stack / B", "Instructions, median", "At most"]
     note = "One update, built with -O2 and counted in an emulator over the log's first samples."
+    note += "".join(f" {each[0].upper()}{each[1:]}." for each in found.notes)
     return Section("Flash, RAM and instructions", note, [header, [found.cpu, *(f"{each:,}" for each in figures)]])
 
 

@@ -17,6 +17,7 @@ from cellwright_models.spread import networks, reference
 from cellwright_models.spread.fitting import hours_of, series_mV
 from cellwright_models.spread.hours import HOUR_S, LOAD_BITS, Hours
 from cellwright_models.spread.scores import compare, later, naive_forecasts
+from cellwright_models.spread.state import STATE
 
 CAUSES = {0: "", LOW_CHARGE: " (low charge)", HIGH_RESISTANCE: " (high resistance)"}
 CAUSES[LOW_CHARGE | HIGH_RESISTANCE] = " (low charge and high resistance)"
@@ -50,9 +51,9 @@ def forecasts_of(gauge: Gauge, hours: Hours, bench: Bench, first_hour: int = 0) 
     model, series = gauge.models["spread"], series_mV(hours)
     by_name, parameters = {"gauge": middle}, model.parameters
     if lists := model.baselines.get("float_network"):
-        known = reference.track(hours, parameters.level, parameters.level_hours)
+        known = reference.track(STATE.new(), hours, parameters.level, parameters.level_hours)
         learned = networks.float_forecasts(parameters.feed, networks.from_lists(lists), hours, known)
-        members = reference.members(known, reference.arma_forecasts(parameters.arma, known), learned)
+        members = reference.members(known, reference.arma_forecasts(STATE.new(), parameters.arma, known), learned)
         by_name["float"] = reference.blend(np.array(parameters.weights), known, members) / 10
     wanted = later(series)
     scored = np.isfinite(wanted) & (middle >= 0) & (np.arange(len(series)) >= first_hour - 1)[:, None]

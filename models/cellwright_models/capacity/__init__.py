@@ -4,9 +4,20 @@ import numpy as np
 
 from cellwright_models.arrays import Floats
 from cellwright_models.capacity.cycles import find_cycles, soc_by_cycle
+from cellwright_models.capacity.exercise import exercise, usual
 from cellwright_models.capacity.fitting import Settings, fit, survey
-from cellwright_models.capacity.parameters import MOST_WINDOWS, Parameters
-from cellwright_models.capacity.reference import LARGEST_BIAS, LARGEST_SIGMA, LARGEST_UOHM, MOST_DECICYCLES, run
+from cellwright_models.capacity.parameters import MOST_WINDOWS, SEGMENTS, Parameters
+from cellwright_models.capacity.reference import (
+    BIASES,
+    LARGEST_BIAS,
+    LARGEST_SIGMA,
+    LARGEST_UOHM,
+    MOST_DECICYCLES,
+    accepts,
+    changed,
+    run,
+)
+from cellwright_models.capacity.state import STATE
 from cellwright_models.estimator import CAPACITY, Column, Estimator, Model, Output, Saved
 from cellwright_models.log import Log
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE
@@ -64,13 +75,18 @@ ESTIMATOR = Estimator(
         Saved(12, "drawn_uAh", "capacity.drawn_uAh", "int32_t", 0, 2**30),
         Saved(13, "windows_id", "capacity.windows_id", "uint16_t", 0, 2**16 - 1),
         *(
-            Saved(14 + k, f"window_bias_{k}", f"capacity.biases[{k}]", "int16_t", -LARGEST_BIAS, LARGEST_BIAS)
-            for k in range(MOST_WINDOWS)
+            Saved(14 + k, name, f"capacity.biases[{k}]", "int16_t", -LARGEST_BIAS, LARGEST_BIAS)
+            for k, name in enumerate(BIASES)
         ),
     ),
     error=lambda model: min((each["rmse"] for each in model.scores["windows"]), default=None),
     tunable={"widest_window": (0.2, 0.5)},
     check=survey,
     truth=truth,
-    follows_changes=True,
+    state=STATE,
+    indices={"passage.window": MOST_WINDOWS - 1, "passage.level": SEGMENTS + 1},
+    accepts=accepts,
+    changed=changed,
+    usual=usual,
+    exercise=exercise,
 )

@@ -12,6 +12,7 @@ from cellwright_models.arrays import Floats, Ints, stretches
 from cellwright_models.capacity.cycles import Cycle, find_cycles, soc_by_cycle
 from cellwright_models.capacity.parameters import MOST_WINDOWS, ONE, Parameters, Ratings, RestPoint, Seen
 from cellwright_models.capacity.points import REST_MS, REST_PARTS
+from cellwright_models.capacity.state import STATE
 from cellwright_models.capacity.view import LOAD_UA, MDEGC, ROW, view_of
 from cellwright_models.capacity.window_fitting import familiar_mdegC, fit_windows
 from cellwright_models.errors import InputError
@@ -115,7 +116,7 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
 
 def _view(log: Log, cell: Ratings, training: Training) -> Ints:
     gap_ms = training.earlier["clock"].parameters.longest_gap_ms
-    return view_of(cell, *counter.count_log(log, (VOLTAGE, CURRENT, TEMPERATURE), gap_ms))
+    return view_of(cell, STATE.new(), *counter.count_log(log, (VOLTAGE, CURRENT, TEMPERATURE), gap_ms))[1:]
 
 
 def _seen(

@@ -24,6 +24,7 @@ from cellwright_models.capacity.view import (
     share_of,
 )
 from cellwright_models.estimator import Estimates
+from cellwright_models.state import State
 
 FULL_DWELL_MS, REST_MS, OLDEST_MS = 60_000, 1_800_000, 2**30
 REST_PARTS, TAIL_PARTS = 50, 12
@@ -47,7 +48,9 @@ class Point(NamedTuple):
     """0 for no point."""
 
 
-def count_between_points(limits: Any, rest_points: Sequence[RestPoint], view: Ints, earlier: Estimates) -> Ints:
+def count_between_points(
+    points: State, limits: Any, rest_points: Sequence[RestPoint], view: Ints, earlier: Estimates
+) -> Ints:
     """For each row of the view: a reading and its sigma, which is 0 if there is none."""
     curve = np.array([[value for _, value in each] for each in rest_points], np.int64).reshape(-1, 3)
     ends = np.zeros((len(view), 2), np.int64)
@@ -55,7 +58,17 @@ def count_between_points(limits: Any, rest_points: Sequence[RestPoint], view: In
         top, bottom, cutoff_uV = earlier[PACK_POINTS][view[:, ROW]].T
         # The cell's own empty voltage is surer, so a pack that can reach it waits for that.
         ends = np.column_stack([top, bottom * (cutoff_uV >= limits.empty_uV)])
-    return _count(limits, curve, view, ends * PER_CENTIPERCENT >> 10)
+    return _count(points, limits, curve, view, ends * PER_CENTIPERCENT >> 10)
+
+
+@compiled
+def _load(stored: State) -> Point:
+    return Point(stored.charge_uAh, stored.soc, stored.sigma)
+
+
+@compiled
+def _store(stored: State, point: Point) -> None:
+    stored.charge_uAh, stored.soc, stored.sigma = point
 
 
 @compiled
@@ -81,12 +94,17 @@ def _settle(limits: Any, anchor: Point, since_ms: int, ended: Point, reading: In
 
 
 @compiled
-def _count(limits: Any, curve: Ints, view: Ints, pack_ends: Ints) -> Ints:
+def _count(points: State, limits: Any, curve: Ints, view: Ints, pack_ends: Ints) -> Ints:
     readings = np.zeros((len(view), 2), np.int64)
-    anchor = held = none = Point(0, 0, 0)
-    rest_uA, since_ms, full_ms, rest_ms = limits.rated_uAh // REST_PARTS, 0, 0, 0
-    for row in range(len(view)):
-        before, now = view[max(row - 1, 0)], view[row]
+    anchor, held, none = _load(points.anchor), _load(points.held), Point(0, 0, 0)
+    rest_uA, since_ms, full_ms, rest_ms = (
+        limits.rated_uAh // REST_PARTS,
+        points.since_ms,
+        points.full_ms,
+        points.rest_ms,
+    )
+    for row in range(1, len(view)):
+        before, now = view[row - 1], view[row]
         resting, familiar = abs(now[CURRENT_UA]) <= rest_uA, not is_unfamiliar(limits, now)
         top, bottom = pack_ends[row]
         cell_is_full = now[VOLTAGE_UV] >= limits.full_uV and now[CURRENT_UA] <= limits.rated_uAh // TAIL_PARTS
@@ -97,7 +115,7 @@ def _count(limits: Any, curve: Ints, view: Ints, pack_ends: Ints) -> Ints:
         if now[BROKEN]:
             # A count outlasts a break only if the cell seems to have rested through it.
             unmoved = abs(now[VOLTAGE_UV] - before[VOLTAGE_UV]) < before[VOLTAGE_UV] >> 5
-            lost = row == 0 or now[AWAY_S] < 0 or not (resting and unmoved and abs(before[CURRENT_UA]) <= rest_uA)
+            lost = now[AWAY_S] < 0 or not (resting and unmoved and abs(before[CURRENT_UA]) <= rest_uA)
             full_ms = FULL_DWELL_MS if tapering and resting else 0
             rest_ms = 0 if lost else min(rest_ms + 1000 * min(now[AWAY_S], REST_MS // 1000), REST_MS)
             passed_ms = AWAY_MS_A_SECOND * max(now[AWAY_S], 0)
@@ -129,4 +147,7 @@ def _count(limits: Any, curve: Ints, view: Ints, pack_ends: Ints) -> Ints:
         elif bottom and familiar and not now[BROKEN] and now[CURRENT_UA] < -rest_uA:
             low = Point(now[CHARGE_UAH], bottom, UNUSUAL_SIGMA + (bottom >> 3))
             anchor, since_ms = _settle(limits, anchor, since_ms, low, readings[row])
+    _store(points.anchor, anchor)
+    _store(points.held, held)
+    points.since_ms, points.full_ms, points.rest_ms = since_ms, full_ms, rest_ms
     return readings

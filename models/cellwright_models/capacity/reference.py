@@ -25,11 +25,14 @@ from cellwright_models.capacity.view import (
     RAW_UV,
     ROW,
     is_unfamiliar,
+    share_of,
     view_of,
 )
 from cellwright_models.capacity.windows import read_windows
-from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, Estimates, Model
+from cellwright_models.counter import CHARGE
+from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, RESTORED, Estimates, Model
 from cellwright_models.samples import Samples
+from cellwright_models.state import State
 
 OUTPUTS = (
     CAPACITY.name,
@@ -46,6 +49,10 @@ SENSOR_SHARE, UNFAMILIAR_SHARE = ONE // 100, ONE // 4
 """What the current sensor's gain, and conditions unlike those of training, add to the bound."""
 FRESH_DECICYCLES, MOST_DECICYCLES = 12, 10**6
 LONGEST_STEP_MS, LARGEST_UOHM = 30_000, 2**30
+SET_SIGMA = ONE // 50
+BIASES = tuple(f"window_bias_{k}" for k in range(MOST_WINDOWS))
+# Places in a row of OUTPUTS.
+CAPACITY_UAH, BOUND_UAH, HEALTH, RESISTANCE_UOHM, DECICYCLES, FLAGS, SIGMA = range(len(OUTPUTS))
 
 
 @compiled
@@ -83,60 +90,129 @@ def _resistance(limits: Any, known_uOhm: int, before: Ints, now: Ints) -> int:
 
 
 @compiled
-def _follow(limits: Any, view: Ints, windows: Ints, counts: Ints) -> Ints:
-    """The values of OUTPUTS: first as they start, and then after each row of the view."""
-    outputs = np.empty((len(view) + 1, len(OUTPUTS)), np.int64)
-    outputs[0] = (-1, -1, -1, -1, 0, 0, 0)
-    # For each window: how far it misreads this cell, its last reading, and for how much longer that is fresh.
-    biases, last, fresh = np.zeros((3, MOST_WINDOWS), np.int64)
-    share = sigma = decicycles = drawn_uAh = 0
-    resistance_uOhm, unchecked = -1, False
-    for row in range(len(view)):
-        before, now = view[max(row - 1, 0)], view[row]
+def _in_uAh(limits: Any, share: int) -> int:
+    return share * limits.rated_uAh >> 16
+
+
+@compiled
+def _adopt(state: State, limits: Any, capacity_uAh: int, shown: Ints) -> None:
+    """Works out all that follows from the share and from the capacity that stands for it."""
+    shown[CAPACITY_UAH] = capacity_uAh if state.share else -1
+    shown[HEALTH] = state.share * FULL_CENTIPERCENT >> 16 if state.share else -1
+    state.tenth_uAh = (capacity_uAh if state.share else limits.rated_uAh) // 10
+
+
+@compiled
+def _publish_bound(state: State, limits: Any, shown: Ints) -> None:
+    bound = (5 * state.sigma >> 1) + SENSOR_SHARE + (UNFAMILIAR_SHARE if shown[FLAGS] & UNFAMILIAR else 0)
+    shown[BOUND_UAH], shown[SIGMA] = _in_uAh(limits, bound) if state.share else -1, state.sigma
+
+
+@compiled
+def _take(state: State, limits: Any, reading: int, doubt: int, shown: Ints) -> None:
+    state.share, state.sigma = _blend(state.share, state.sigma, reading, doubt, state.unchecked > 0)
+    state.unchecked = False
+    _adopt(state, limits, _in_uAh(limits, state.share), shown)
+
+
+@compiled
+def _count_cycles(state: State, limits: Any, drawn_uAh: int, shown: Ints) -> None:
+    state.drawn_uAh += clip(drawn_uAh, 0, state.tenth_uAh)
+    if state.drawn_uAh >= state.tenth_uAh:
+        state.drawn_uAh -= state.tenth_uAh
+        state.sigma = min(state.sigma + limits.drift, LARGEST_SIGMA)
+        state.fresh[:] = np.maximum(state.fresh - 1, 0)
+        shown[DECICYCLES] = min(shown[DECICYCLES] + 1, MOST_DECICYCLES)
+
+
+@compiled
+def _calibrate(state: State, reading: int, doubt: int) -> None:
+    """A sure count shows how far each window that was read in the same cycle was out."""
+    for number in np.flatnonzero(state.fresh):
+        if doubt <= WORST_SIGMA // 4:
+            missed = reading - state.last[number] - state.biases[number]
+            state.biases[number] = clip(state.biases[number] + (missed >> 2), -LARGEST_BIAS, LARGEST_BIAS)
+        state.fresh[number] = 0
+
+
+@compiled
+def _follow(state: State, shown: Ints, limits: Any, windows_id: int, view: Ints, windows: Ints, counts: Ints) -> Ints:
+    """The values of OUTPUTS after each row of the view. `shown` starts as those of its first."""
+    outputs = np.empty((len(view), len(OUTPUTS)), np.int64)
+    outputs[0] = shown
+    for row in range(1, len(view)):
+        before, now = view[row - 1], view[row]
         flags = UNFAMILIAR if is_unfamiliar(limits, now) else 0
-        loaded = now[CURRENT_UA] < -(limits.rated_uAh // REST_PARTS)
         if now[BROKEN]:
             # Found at work after a break, the cell has a past that the gauge did not see.
-            unchecked |= abs(now[CURRENT_UA]) > limits.rated_uAh // REST_PARTS
+            state.unchecked |= abs(now[CURRENT_UA]) > limits.rated_uAh // REST_PARTS
+            state.tenth_uAh = state.tenth_uAh or limits.rated_uAh // 10
         elif not flags:
-            resistance_uOhm = _resistance(limits, resistance_uOhm, before, now)
-        if loaded and not now[BROKEN]:
-            tenth_uAh = ((share or ONE) * limits.rated_uAh >> 16) // 10
-            drawn_uAh += clip(before[CHARGE_UAH] - now[CHARGE_UAH], 0, tenth_uAh)
-            if drawn_uAh >= tenth_uAh:
-                drawn_uAh, decicycles = drawn_uAh - tenth_uAh, min(decicycles + 1, MOST_DECICYCLES)
-                sigma, fresh = min(sigma + limits.drift, LARGEST_SIGMA), np.maximum(fresh - 1, 0)
+            shown[RESISTANCE_UOHM] = _resistance(limits, shown[RESISTANCE_UOHM], before, now)
+        if now[CURRENT_UA] < -(limits.rated_uAh // REST_PARTS) and not now[BROKEN]:
+            _count_cycles(state, limits, before[CHARGE_UAH] - now[CHARGE_UAH], shown)
 
         number, reading, doubt = windows[row]
-        if _is_credible(reading + biases[number], doubt):
-            share, sigma = _blend(share, sigma, reading + biases[number], doubt, unchecked)
-            last[number], fresh[number], flags, unchecked = reading, FRESH_DECICYCLES, flags | FROM_WINDOW, False
+        if _is_credible(reading + state.biases[number], doubt):
+            _take(state, limits, reading + state.biases[number], doubt, shown)
+            state.last[number], state.fresh[number], flags = reading, FRESH_DECICYCLES, flags | FROM_WINDOW
         reading, doubt = counts[row]
         if _is_credible(reading, doubt):
-            share, sigma = _blend(share, sigma, reading, doubt, unchecked)
-            flags, unchecked = flags | FROM_COUNT, False
-            for number in np.flatnonzero(fresh):
-                if doubt <= WORST_SIGMA // 4:
-                    missed = reading - last[number] - biases[number]
-                    biases[number] = clip(biases[number] + (missed >> 2), -LARGEST_BIAS, LARGEST_BIAS)
-                fresh[number] = 0
-
-        bound = (5 * sigma >> 1) + SENSOR_SHARE + (UNFAMILIAR_SHARE if flags & UNFAMILIAR else 0)
-        known = (share * limits.rated_uAh >> 16, bound * limits.rated_uAh >> 16, share * FULL_CENTIPERCENT >> 16)
-        outputs[row + 1, :3] = known if share else (-1, -1, -1)
-        outputs[row + 1, 3:] = (resistance_uOhm, decicycles, flags, sigma)
+            _take(state, limits, reading, doubt, shown)
+            _calibrate(state, reading, doubt)
+            state.windows_id, flags = windows_id, flags | FROM_COUNT
+        shown[FLAGS] = flags
+        _publish_bound(state, limits, shown)
+        outputs[row] = shown
     return outputs
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
-    parameters = model.parameters
-    limits, view = as_limits(parameters), view_of(parameters.cell, samples, earlier)
-    windows = read_windows(limits, parameters.windows, view)
-    outputs = _follow(limits, view, windows, count_between_points(limits, parameters.rest_points, view, earlier))
+def _shown(gauge: State) -> Ints:
+    return np.array([*(gauge.estimate[name] for name in OUTPUTS[:SIGMA]), gauge.capacity.sigma])
+
+
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
+    parameters, state = model.parameters, gauge.capacity
+    limits, view = as_limits(parameters), view_of(parameters.cell, state, samples, earlier)
+    windows = read_windows(state.passage, limits, parameters.windows, view)
+    counts = count_between_points(state.points, limits, parameters.rest_points, view, earlier)
+    outputs = _follow(state, _shown(gauge), limits, parameters.windows_id, view, windows, counts)
 
     # Over an unusable sample the outputs hold, but for the flags of a reading.
-    usable = np.bincount(view[:, ROW], minlength=len(samples))
+    usable = np.bincount(view[1:, ROW], minlength=len(samples))
     latest = np.cumsum(usable)
     estimates = {name: outputs[latest, i][:, None] for i, name in enumerate(OUTPUTS)}
     estimates["capacity_flags"][usable == 0] &= UNFAMILIAR
     return estimates
+
+
+def _credible_uAh(limits: Any, capacity_uAh: int) -> int:
+    return clip(capacity_uAh, _in_uAh(limits, LEAST_SHARE), _in_uAh(limits, MOST_SHARE))
+
+
+def accepts(model: Model[Parameters], gauge: State, name: str, value: int) -> bool:
+    """A capacity must be one that the cell can have, a sigma needs a capacity, and a bias needs its window."""
+    if name == CAPACITY.name:
+        return value in (-1, _credible_uAh(as_limits(model.parameters), value))
+    if name == "capacity_sigma":
+        return gauge.capacity.share != 0
+    return name not in BIASES[len(model.parameters.windows) :]
+
+
+def changed(model: Model[Parameters], gauge: State, name: str) -> None:
+    state, limits, shown, restored = gauge.capacity, as_limits(model.parameters), _shown(gauge), name == RESTORED
+    if restored or name == CHARGE:
+        # The counter has jumped, so nothing that was being counted holds.
+        state.running, state.away_s, state.points.held.sigma = False, -1, 0
+    if restored or name == CAPACITY.name:
+        capacity_uAh = _credible_uAh(limits, shown[CAPACITY_UAH])
+        state.share = share_of(limits, capacity_uAh) if shown[CAPACITY_UAH] > 0 else 0
+        state.sigma, state.unchecked = state.sigma if restored else SET_SIGMA, True
+        _adopt(state, limits, capacity_uAh, shown)
+    if name in BIASES:
+        state.windows_id = model.parameters.windows_id
+    elif (restored or name == "windows_id") and state.windows_id != model.parameters.windows_id:
+        state.biases[:] = 0
+    _publish_bound(state, limits, shown)
+    for output, value in zip(OUTPUTS[:SIGMA], shown, strict=False):
+        gauge.estimate[output] = value

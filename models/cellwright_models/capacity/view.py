@@ -9,6 +9,7 @@ from cellwright_models.arrays import Ints, compiled
 from cellwright_models.capacity.parameters import Ratings
 from cellwright_models.estimator import Estimates
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
+from cellwright_models.state import State
 
 VOLTAGE_MEMORY_BITS, LOAD_MEMORY_BITS = 12, 16
 """The memories are 2 to these powers, in milliseconds."""
@@ -17,16 +18,18 @@ BLIND_MS = 30_000
 ROW, PASSED_MS, BROKEN, AWAY_S, RAW_UV, CURRENT_UA, MDEGC, VOLTAGE_UV, LOAD_UA, CHARGE_UAH = range(10)
 
 
-def view_of(cell: Ratings, samples: Samples, earlier: Estimates) -> Ints:
+def view_of(cell: Ratings, state: State, samples: Samples, earlier: Estimates) -> Ints:
+    """The first row is of the last usable sample before these, and a row for each usable sample follows."""
     clock_flags = earlier["clock_flags"][:, 0]
     timing = (clock.intervals_ms(samples), np.ascontiguousarray(clock_flags), clock.away_s(samples, clock_flags))
     voltage_uV, current_uA, mdegC = (samples.readings[each.name] for each in (VOLTAGE, CURRENT, TEMPERATURE))
     readings = (voltage_uV, current_uA, mdegC, np.ascontiguousarray(earlier["charge_uAh"][:, 0]))
-    return _view(cell.lowest_uV, cell.highest_uV, cell.largest_uA, timing, readings)
+    return _view(state, cell.lowest_uV, cell.highest_uV, cell.largest_uA, timing, readings)
 
 
 @compiled
 def _view(
+    state: State,
     lowest_uV: int,
     highest_uV: int,
     largest_uA: int,
@@ -35,8 +38,10 @@ def _view(
 ) -> Ints:
     interval_ms, clock_flags, away_s = timing
     voltage_uV, current_uA, mdegC, charge_uAh = readings
-    view, count = np.empty((len(clock_flags), 10), np.int64), 0
-    running, away, skipped_ms, voltage, load = False, 0, 0, 0, 0
+    view, count, before = np.zeros((1 + len(clock_flags), CHARGE_UAH + 1), np.int64), 1, state.before
+    running, away, skipped_ms = state.running > 0, state.away_s, state.skipped_ms
+    voltage, load = before.voltage_uV, before.load_uA
+    view[0, RAW_UV:] = (before.raw_uV, before.current_uA, 0, voltage, load, before.charge_uAh)
     for row in range(len(clock_flags)):
         if clock_flags[row]:
             running, away = False, away_s[row] if away >= 0 else -1
@@ -54,6 +59,8 @@ def _view(
         view[count, :RAW_UV] = (row, passed_ms, 0 if running else 1, away)
         view[count, RAW_UV:] = (voltage_uV[row], current_uA[row], mdegC[row], voltage, load, charge_uAh[row])
         running, away, skipped_ms, count = True, 0, 0, count + 1
+    state.running, state.away_s, state.skipped_ms = running, away, skipped_ms
+    before.raw_uV, before.current_uA, _, before.voltage_uV, before.load_uA, before.charge_uAh = view[count - 1, RAW_UV:]
     return view[:count]
 
 

@@ -18,17 +18,18 @@ from cellwright_models.capacity.view import (
     share_of,
 )
 from cellwright_models.samples import READING_LIMIT
+from cellwright_models.state import State
 
 FIRST_UV, STEP_UV, LEAST_UA, MOST_UA, COLDEST, HOTTEST, INTERCEPT, SIGMA, FIRST_SEGMENT = range(9)
 
 
-def read_windows(limits: Any, windows: Sequence[Window], view: Ints) -> Ints:
+def read_windows(passage: State, limits: Any, windows: Sequence[Window], view: Ints) -> Ints:
     """For each row of the view: the window that ended, its reading and its sigma, which is 0 if none did."""
     rows = [
         [*each.model_dump(exclude={"segments"}).values(), *(value for part in each.segments for _, value in part)]
         for each in windows
     ]
-    return _read(limits, np.array(rows, np.int64).reshape(len(windows), FIRST_SEGMENT + 3 * SEGMENTS), view)
+    return _read(passage, limits, np.array(rows, np.int64).reshape(len(windows), FIRST_SEGMENT + 3 * SEGMENTS), view)
 
 
 @compiled
@@ -45,9 +46,10 @@ def _has_passed(window: Ints, level: int, voltage_uV: int) -> bool:
 
 
 @compiled
-def _read(limits: Any, windows: Ints, view: Ints) -> Ints:
+def _read(passage: State, limits: Any, windows: Ints, view: Ints) -> Ints:
     readings = np.zeros((len(view), 3), np.int64)
-    active, level, last_uAh, total, sigma = -1, 0, 0, 0, 0
+    active, level, last_uAh = passage.window if passage.open else -1, passage.level, passage.last_uAh
+    total, sigma = passage.so_far.share, passage.so_far.sigma
     for row in range(1, len(view)):
         before, now = view[row - 1], view[row]
         if now[BROKEN] or (active >= 0 and not _suits(windows[active], now)):
@@ -69,4 +71,6 @@ def _read(limits: Any, windows: Ints, view: Ints) -> Ints:
             if level > SEGMENTS:
                 lacks_temperature = abs(now[MDEGC]) > READING_LIMIT and window[HOTTEST] < READING_LIMIT
                 readings[row], active = (active, total, 2 * sigma if lacks_temperature else sigma), -1
+    passage.open, passage.window, passage.level, passage.last_uAh = active >= 0, max(active, 0), level, last_uAh
+    passage.so_far.share, passage.so_far.sigma = total, sigma
     return readings

@@ -6,17 +6,20 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
+from cellwright_models.cells.exercise import find_faults, healthy
 from cellwright_models.cells.inputs import CELL_COUNT, CELLS, SPREAD, cells_of
 from cellwright_models.cells.reading import LONGEST_PACE_S, Readings, read
+from cellwright_models.cells.state import MOST_CELLS, STATE
 from cellwright_models.cells.weakness import EVIDENCE_S, FINDINGS, follow
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Column, Estimates, Estimator, Model, Output, Saved, Training
 from cellwright_models.log import Log
 from cellwright_models.pack.inputs import HIGHEST_CELL, LOWEST_CELL
 from cellwright_models.samples import CURRENT, READING_LIMIT, Samples
+from cellwright_models.script import Script
 from cellwright_models.settings import Table
+from cellwright_models.state import State
 
-MOST_CELLS = 1024
 INPUTS = (CURRENT, LOWEST_CELL, HIGHEST_CELL, SPREAD, CELL_COUNT, CELLS)
 
 
@@ -78,13 +81,26 @@ def make_room(model: Model[Parameters], log: Log) -> Model[Parameters]:
     return replace(model, parameters=model.parameters.model_copy(update={"room": room}))
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
-    readings, parameters = read(samples, earlier["clock_flags"][:, 0]), model.parameters
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
+    readings, parameters = read(gauge.cells, samples, earlier["clock_flags"][:, 0]), model.parameters
     counts, voltages, current_uA = (samples.readings[each.name] for each in (CELL_COUNT, CELLS, CURRENT))
-    found = follow(readings, counts, voltages, current_uA, parameters.floor, parameters.least_step_uA)
+    before = np.array([gauge.estimate[name] for name in FINDINGS])
+    found = follow(
+        gauge.cells, before, readings, counts, voltages, current_uA, parameters.floor, parameters.least_step_uA
+    )
     outputs = {name: found[:, [i]] for i, name in enumerate(FINDINGS)}
     for_spread = {f"cells.{name}": values for name, values in readings._asdict().items()}
     return outputs | for_spread | {"spread_100uV": np.maximum(readings.spread, -1)[:, None]}
+
+
+def accepts(model: Model[Parameters], gauge: State, name: str, value: int) -> bool:
+    """A cell that is named must be one that the gauge has room for."""
+    most = {"weak_cell": model.parameters.room, "suspect_cell": model.parameters.room - 1}
+    return value <= most.get(name, value)
+
+
+def exercise(model: Model[Parameters], script: Script) -> None:
+    find_faults(script, model.parameters.floor // 8, model.parameters.least_step_uA)
 
 
 def readings_in(estimates: Estimates) -> Readings:
@@ -115,8 +131,12 @@ ESTIMATOR = Estimator(
         Saved(25, "suspect_s", "cells.evidence_s", "int16_t", 0, EVIDENCE_S),
         Saved(31, "cells_pace_s", "cells.before_s", "int16_t", 0, LONGEST_PACE_S),
     ),
+    state=STATE,
+    accepts=accepts,
     check=check,
     sizes=lambda model: {"CELLS": model.parameters.room},
     make_room=make_room,
     sees_pack=True,
+    usual=lambda model: healthy(model.parameters.room),
+    exercise=exercise,
 )

@@ -9,6 +9,7 @@ from cellwright_models.arrays import Ints, compiled
 from cellwright_models.cells.inputs import CELL_COUNT, CELLS, SPREAD
 from cellwright_models.pack.inputs import HIGHEST_CELL, LOWEST_CELL
 from cellwright_models.samples import Samples
+from cellwright_models.state import State
 
 LOWEST, HIGHEST, WIDEST = 15_000, 49_000, 15_000
 """A cell reads strictly between the first two, and no working pack spreads wider than the third."""
@@ -60,21 +61,22 @@ def _spreads(counts: Ints, cells: Ints, low_uV: Ints, high_uV: Ints, given_uV: I
 
 
 @compiled
-def _paces_s(elapsed_s: Ints, spreads: Ints) -> Ints:
+def _paces_s(state: State, elapsed_s: Ints, spreads: Ints) -> Ints:
     """The time since the reading before. After a gap, it is that of the one before the gap."""
-    paces_s, since_s, before_s = np.zeros_like(elapsed_s), 0, 0
+    paces_s = np.zeros_like(elapsed_s)
     for i, elapsed in enumerate(elapsed_s):
-        since_s = min(since_s + elapsed, LONGEST_PACE_S)
+        since_s = state.since_s = min(state.since_s + elapsed, LONGEST_PACE_S)
         if elapsed and spreads[i] != ABSENT:
-            paces_s[i] = min(since_s, max(before_s, USUAL_PACE_S)) if before_s else since_s
-            since_s, before_s = 0, since_s
+            paces_s[i] = min(since_s, max(state.before_s, USUAL_PACE_S)) if state.before_s else since_s
+            state.since_s, state.before_s = 0, since_s
     return paces_s
 
 
-def read(samples: Samples, clock_flags: Ints) -> Readings:
+def read(state: State, samples: Samples, clock_flags: Ints) -> Readings:
     names = (CELL_COUNT.name, CELLS.name, LOWEST_CELL.name, HIGHEST_CELL.name, SPREAD.name)
     spreads, centres = _spreads(*(samples.readings[name] for name in names))
     ticking = (clock_flags == 0) | (clock_flags == clock.Flag.GAP)
-    elapsed_s = np.diff(np.cumsum(clock.intervals_ms(samples) * ticking) // 1000, prepend=0)
-    elapsed_s += clock.away_s(samples, clock_flags) * ~ticking
-    return Readings(spreads, centres, elapsed_s, _paces_s(elapsed_s, spreads))
+    total_ms = state.carried_ms + np.cumsum(clock.intervals_ms(samples) * ticking)
+    state.carried_ms = total_ms[-1] % 1000
+    elapsed_s = np.diff(total_ms // 1000, prepend=0) + clock.away_s(samples, clock_flags) * ~ticking
+    return Readings(spreads, centres, elapsed_s, _paces_s(state, elapsed_s, spreads))

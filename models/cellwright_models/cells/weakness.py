@@ -10,7 +10,8 @@ import numpy as np
 
 from cellwright_models.arrays import Ints, clip, compiled
 from cellwright_models.cells.reading import USUAL_PACE_S, Readings, is_possible
-from cellwright_models.samples import MISSING, READING_LIMIT
+from cellwright_models.samples import READING_LIMIT
+from cellwright_models.state import State
 
 FRAME_S, SLOW_FRAME_S, LONGEST_FRAME_S, MEMORY_S = 10, 120, 1800, 6 * 3600
 JUDGED_EVERY_S, EVIDENCE_S = 600, 2 * 3600
@@ -56,53 +57,64 @@ def _beyond_the_rest(values: Ints, floor: int) -> Ints:
 
 
 @compiled
-def _judge(
-    cells: Cells, count: int, floor: int, step_uA: int, span_s: int, suspect: int, evidence_s: int, found: Ints
-) -> tuple[int, int]:
+def _judge(state: State, cells: Cells, count: int, floor: int, found: Ints) -> None:
     """A suspect is named once it has stood out for two observed hours, and stays so until it has not for as long."""
     low, soft = _beyond_the_rest(-cells.offsets[:count], floor), _beyond_the_rest(cells.sags[:count], floor)
     excess = np.where(cells.faults[:count] < BAD_FRAMES, np.maximum(low, soft), -2 * FARTHEST)
-    suspect = suspect if evidence_s and suspect < count else int(np.argmax(excess))
+    suspect = state.suspect = state.suspect if state.evidence_s and state.suspect < count else np.argmax(excess)
     holds = excess[suspect] >= max(-(floor >> 1) if found[0] else 0, excess.max() - floor)
-    evidence_s = clip(evidence_s + (span_s if holds else -span_s), 0, EVIDENCE_S)
-    is_named = evidence_s == EVIDENCE_S or (found[0] > 0 and evidence_s > 0)
+    state.evidence_s = clip(state.evidence_s + (state.unjudged_s if holds else -state.unjudged_s), 0, EVIDENCE_S)
+    is_named = state.evidence_s == EVIDENCE_S or (found[0] > 0 and state.evidence_s > 0)
     found[:4] = (suspect + 1, 0, cells.offsets[suspect] >> 3, 0) if is_named else (0, 0, 0, 0)
-    if is_named and step_uA:
+    if is_named and state.step_uA:
         least, sag = min(excess[suspect], 0), cells.sags[suspect]
         found[1] = LOW_CHARGE * (low[suspect] >= least) + HIGH_RESISTANCE * (soft[suspect] >= least)
-        found[3] = min(abs(sag) * 12_500_000 // step_uA, READING_LIMIT) * np.sign(sag)
-    return suspect, evidence_s
+        found[3] = min(abs(sag) * 12_500_000 // state.step_uA, READING_LIMIT) * np.sign(sag)
 
 
 @compiled
-def follow(readings: Readings, counts: Ints, voltages: Ints, current_uA: Ints, floor: int, least_step_uA: int) -> Ints:
-    """A row of FINDINGS for each sample."""
-    state = np.zeros((4, voltages.shape[1]), np.int64)
-    cells = Cells(state[0], state[1], state[2], state[3])
-    rows, found = np.empty((len(counts), len(FINDINGS)), np.int64), np.zeros(len(FINDINGS), np.int64)
-    frame_s = seen_s = unjudged_s = silent_s = suspect = evidence_s = bad = step_uA = dither = 0
-    before_uA = MISSING
-    for i, count in enumerate(np.minimum(counts, voltages.shape[1])):
-        is_trusted, now_uA = readings.spread[i] >= 0, current_uA[i]
-        silent_s = 0 if is_trusted else min(silent_s + min(readings.elapsed_s[i], USUAL_PACE_S), SILENCE_S)
-        frame_s += readings.pace_s[i] if count > 0 else 0
-        span_s, frame_s = (min(frame_s, LONGEST_FRAME_S), 0) if frame_s >= FRAME_S else (0, frame_s)
-        if span_s:
-            bad = _count_faults(cells.faults, voltages[i, :count])
+def _follow_current(state: State, now_uA: int, least_step_uA: int, span_s: int) -> tuple[int, int]:
+    """The step's gain and the load, as `_learn` takes them."""
+    change_uA, step_gain, load = clip(now_uA - state.before_uA, -READING_LIMIT, READING_LIMIT), 0, 0
+    if state.seen_s and max(abs(now_uA), abs(state.before_uA)) <= READING_LIMIT and abs(change_uA) >= least_step_uA:
+        step_gain = 256 if span_s < SLOW_FRAME_S else 2048
+        state.step_uA += (abs(change_uA) - state.step_uA) * step_gain >> 14
+    if abs(now_uA) <= READING_LIMIT and state.step_uA:
+        load = min(abs(now_uA) * 256 // state.step_uA, 1024) * np.sign(now_uA)
+    state.before_uA = now_uA
+    return step_gain * np.sign(change_uA), load
+
+
+@compiled
+def follow(
+    state: State,
+    found: Ints,
+    readings: Readings,
+    counts: Ints,
+    voltages: Ints,
+    current_uA: Ints,
+    floor: int,
+    least_step_uA: int,
+) -> Ints:
+    """A row of FINDINGS for each sample. `found` starts as the row before them."""
+    room, rows = voltages.shape[1], np.empty((len(counts), len(FINDINGS)), np.int64)
+    cells = Cells(state.offsets[:room], state.sags[:room], state.before[:room], state.faults[:room])
+    for i, count in enumerate(np.minimum(counts, room)):
+        is_trusted, span_s = readings.spread[i] >= 0, 0
+        state.silent_s = 0 if is_trusted else min(state.silent_s + min(readings.elapsed_s[i], USUAL_PACE_S), SILENCE_S)
+        state.frame_s += readings.pace_s[i] if count > 0 else 0
+        if state.frame_s >= FRAME_S:
+            span_s, state.frame_s = min(state.frame_s, LONGEST_FRAME_S), 0
+            state.first_bad = _count_faults(cells.faults, voltages[i, :count])
         if span_s and is_trusted:
-            change_uA, step_gain, load = clip(now_uA - before_uA, -READING_LIMIT, READING_LIMIT), 0, 0
-            if max(abs(now_uA), abs(before_uA)) <= READING_LIMIT and abs(change_uA) >= least_step_uA:
-                step_gain = 256 if span_s < SLOW_FRAME_S else 2048
-                step_uA += (abs(change_uA) - step_uA) * step_gain >> 14
-            if abs(now_uA) <= READING_LIMIT and step_uA:
-                load = min(abs(now_uA) * 256 // step_uA, 1024) * np.sign(now_uA)
-            seen_s, before_uA, dither = min(seen_s + span_s, MEMORY_S), now_uA, (dither * 25_173 + 13_849) & 0x3FFF
-            gain = (span_s << 14) // seen_s
-            _learn(cells, voltages[i, :count], readings.centre[i], step_gain * np.sign(change_uA), load, gain, dither)
-            unjudged_s += span_s
-            if unjudged_s >= JUDGED_EVERY_S:
-                suspect, evidence_s = _judge(cells, count, floor, step_uA, unjudged_s, suspect, evidence_s, found)
-                unjudged_s = 0
-        found[4] = bad or -(silent_s == SILENCE_S)
+            step_gain, load = _follow_current(state, current_uA[i], least_step_uA, span_s)
+            state.seen_s, state.dither = min(state.seen_s + span_s, MEMORY_S), (state.dither * 25_173 + 13_849) & 0x3FFF
+            gain = (span_s << 14) // state.seen_s
+            _learn(cells, voltages[i, :count], readings.centre[i], step_gain, load, gain, state.dither)
+            state.unjudged_s += span_s
+            if state.unjudged_s >= JUDGED_EVERY_S:
+                _judge(state, cells, count, floor, found)
+                state.unjudged_s = 0
+        found[4] = state.first_bad or -(state.silent_s == SILENCE_S)
         rows[i] = found
     return rows

@@ -1,6 +1,7 @@
 """The clock: turns a wrapping tick into intervals, and says which of them can be trusted."""
 
 import enum
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -8,7 +9,9 @@ from pydantic import Field
 from cellwright_models.arrays import Ints
 from cellwright_models.estimator import Column, Estimates, Estimator, Model, Output, Training
 from cellwright_models.samples import STEP_BACK_MS, TICK_PERIOD, Samples
+from cellwright_models.script import Script
 from cellwright_models.settings import Table
+from cellwright_models.state import State, Struct
 
 USUAL_LONGEST_GAP_S = 120
 LONGEST_AWAY_S, UNKNOWN_AWAY_S, UNKNOWN_SLEEP_S = 2**24, 2**22, 2**32 - 1
@@ -31,14 +34,32 @@ class Parameters(Table):
     longest_gap_ms: int = Field(ge=1, le=86_400_000)
 
 
+STATE = Struct(tick_ms="uint32_t", interval_ms="uint32_t", slept_s="uint32_t", started="bool", slept="bool")
+
+
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
     periods_s = [1.5 * log.longest_period_s for log in training.logs]
     longest_gap_s = training.cell.longest_gap_s or max([USUAL_LONGEST_GAP_S, *periods_s])
     return Model(Parameters(longest_gap_ms=round(longest_gap_s * 1000)))
 
 
+def sleep(state: State, duration_s: int) -> None:
+    """Sleeps add up until the next sample."""
+    if duration_s > 0:
+        state.slept_s = min(duration_s + (state.slept_s if state.slept else 0), UNKNOWN_SLEEP_S)
+        state.slept = True
+
+
+def follow_on(state: State, samples: Samples) -> Samples:
+    """The samples as a clock in this state meets them: after its last tick, and after any sleep that was declared."""
+    sleep(state, int(samples.sleep_s[0]))
+    sleep_s = np.insert(samples.sleep_s[1:], 0, state.slept_s if state.slept else 0)
+    return replace(samples, sleep_s=sleep_s, tick_before_ms=int(state.tick_ms))
+
+
 def intervals_ms(samples: Samples) -> Ints:
-    return np.diff(samples.time_ms, prepend=samples.time_ms[:1]) % TICK_PERIOD
+    before_ms = samples.time_ms[:1] if samples.tick_before_ms is None else samples.tick_before_ms
+    return np.diff(samples.time_ms, prepend=before_ms) % TICK_PERIOD
 
 
 def away_s(samples: Samples, clock_flags: Ints) -> Ints:
@@ -53,19 +74,34 @@ def elapsed_ms(samples: Samples, clock_flags: Ints, longest_ms: int) -> Ints:
     return np.where(clock_flags, np.minimum(1000 * away_s(samples, clock_flags), longest_ms), intervals_ms(samples))
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
+def flags_of(samples: Samples, longest_gap_ms: int, has_started: bool = False) -> Ints:
     interval_ms = intervals_ms(samples)
-    flags = np.select(
+    return np.select(
         [
             samples.sleep_s > 0,
-            np.arange(len(samples)) == 0,
+            (np.arange(len(samples)) == 0) & (not has_started),
             interval_ms >= STEP_BACK_MS,
-            interval_ms > model.parameters.longest_gap_ms,
+            interval_ms > longest_gap_ms,
         ],
         [Flag.SLEPT, Flag.FIRST, Flag.STEP_BACK, Flag.GAP],
         0,
-    )
-    return {"clock_flags": flags.astype(np.int64)[:, None]}
+    ).astype(np.int64)
+
+
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
+    state = gauge.clock
+    flags = flags_of(samples, model.parameters.longest_gap_ms, state.started)
+    state.tick_ms, state.started, state.slept = samples.time_ms[-1], True, False
+    return {"clock_flags": flags[:, None]}
+
+
+def exercise(model: Model[Parameters], script: Script) -> None:
+    """The longest interval that counts, a gap, a step back, and a sleep of unknown length."""
+    script.jump()
+    for period_ms in (script.longest_gap_ms, script.longest_gap_ms + 1, STEP_BACK_MS):
+        script.wait(1, period_ms)
+    script.sleep(UNKNOWN_SLEEP_S)
+    script.jump()
 
 
 ESTIMATOR = Estimator(
@@ -77,4 +113,6 @@ ESTIMATOR = Estimator(
     outputs=(
         Output("clock_flags", "uint8_t", (Column("Clock Flags / 1"),), "0, or the CW_CLOCK_ cause of a break in time."),
     ),
+    state=STATE,
+    exercise=exercise,
 )

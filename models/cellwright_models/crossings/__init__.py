@@ -1,5 +1,7 @@
 """Capacity from the times at which a whole discharge crosses the sampler's levels, by three predictors."""
 
+from cellwright_models.crossings.exercise import exercise, usual
+from cellwright_models.crossings.features import STATE
 from cellwright_models.crossings.fitting import Settings, fit, survey
 from cellwright_models.crossings.reference import NETWORK, PREDICTORS, Parameters, run
 from cellwright_models.estimator import CAPACITY, Column, Estimator, Output
@@ -22,8 +24,11 @@ ESTIMATOR = Estimator(
         Output("crossing_flags", "uint8_t", (Column("Crossing Flags / 1"),), "A CW_CROSSINGS_ flag, or 0."),
     ),
     needs=("sampler",),
+    state=STATE,
     error=lambda model: model.scores["validation"][model.scores["best"]]["rrse"],
     tunable={"events": (16, 128)},
     check=survey,
     networks=(NETWORK,),
+    usual=usual,
+    exercise=exercise,
 )

@@ -11,6 +11,7 @@ from cellwright_models.estimator import Estimates
 from cellwright_models.sampler.reference import LOST, NONE, START
 from cellwright_models.samples import TICK_PERIOD
 from cellwright_models.settings import Int32, Table
+from cellwright_models.state import Array, State, Struct
 
 MOST_FEATURES = 64
 LATEST = 2**15 - 1
@@ -35,12 +36,21 @@ class Layout(Table):
     """A time in milliseconds, shifted right by this, is a feature."""
 
 
-def crossing_times(layout: Layout, events: Estimates) -> tuple[Ints, Ints]:
+STATE = Struct(
+    origin_ms="uint32_t",
+    times=Array("int16_t", MOST_FEATURES),
+    passed=Array("uint8_t", 3),
+    was_full="bool",
+    running="bool",
+)
+
+
+def crossing_times(layout: Layout, state: State, events: Estimates) -> tuple[Ints, Ints]:
     """The rows on which a discharge passed its last voltage level, and the features of each, channel by channel."""
     rows = np.flatnonzero(events["event_kind"].any(axis=1))
     kinds, values, ticks = (events[name][rows] for name in ("event_kind", "event_value", "event_time_ms"))
     ends, features = _collect(
-        _as_array(layout.ladders), layout.full_uV, layout.load_uA, layout.time_shift, kinds, values, ticks
+        state, _as_array(layout.ladders), layout.full_uV, layout.load_uA, layout.time_shift, kinds, values, ticks
     )
     return rows[ends], features
 
@@ -51,13 +61,13 @@ def _as_array(ladders: Sequence[Ladder]) -> Ints:
 
 @compiled
 def _collect(
-    ladders: Ints, full_uV: int, load_uA: int, shift: int, kinds: Ints, values: Ints, ticks: Ints
+    state: State, ladders: Ints, full_uV: int, load_uA: int, shift: int, kinds: Ints, values: Ints, ticks: Ints
 ) -> tuple[Ints, Ints]:
     counts = ladders[:, 2]
     starts = np.cumsum(counts) - counts
-    times, passed = np.zeros(counts.sum(), np.int64), np.zeros(3, np.int64)
+    times, passed = state.times[: counts.sum()], state.passed
     ends, finished = [], []
-    was_full, running, origin = False, False, 0
+    was_full, running, origin = state.was_full > 0, state.running > 0, state.origin_ms
     for row in range(len(kinds)):
         loaded = values[row, CURRENT] <= load_uA
         broken = kinds[row, VOLTAGE] in (START, LOST) or kinds[row, CURRENT] in (START, LOST)
@@ -86,6 +96,7 @@ def _collect(
             ends.append(row)
             finished.append(times.copy())
             running = False
+    state.was_full, state.running, state.origin_ms = was_full, running, origin
     features = np.empty((len(ends), len(times)), np.int64)
     for number in range(len(ends)):
         features[number] = finished[number]

@@ -8,12 +8,12 @@ import numpy as np
 
 from cellwright_models import clock, sampler
 from cellwright_models.arrays import Floats, Ints
-from cellwright_models.crossings.features import LATEST, MOST_FEATURES, Ladder, Layout, crossing_times
+from cellwright_models.crossings.features import LATEST, MOST_FEATURES, STATE, Ladder, Layout, crossing_times
 from cellwright_models.crossings.reference import network_features
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Estimates, Model
 from cellwright_models.log import Log
-from cellwright_models.sampler.reference import track
+from cellwright_models.sampler.reference import TRACK, track
 from cellwright_models.samples import to_samples
 from cellwright_models.settings import Cell
 
@@ -73,7 +73,7 @@ def acquire_all(
         features, events = np.full((len(tracks), sum(each.count for each in ladders)), -1), []
         for number, each in enumerate(tracks):
             channels = [each[channel][step] for channel, step in enumerate(steps)]
-            if len(found := crossing_times(layout, _merged(channels))[1]):
+            if len(found := crossing_times(layout, STATE.new(), _merged(channels))[1]):
                 features[number] = found[0]
             events.append(sum(map(len, channels)))
         voltage, current, temperature = (_levels(step) for step in steps)
@@ -90,10 +90,10 @@ def _levels(step: int) -> sampler.Levels:
 def _tracks(log: Log, choices: Sequence[Sequence[int]], timing: Model[clock.Parameters]) -> list[dict[int, Ints]]:
     """For each channel and step, the events as rows of (sample, kind, value, tick)."""
     samples = to_samples(log, sampler.CHANNELS, timing.parameters.longest_gap_ms)
-    times = (samples.time_ms, clock.intervals_ms(samples), clock.run(timing, samples, {})["clock_flags"][:, 0])
+    times = (samples.time_ms, clock.intervals_ms(samples), clock.flags_of(samples, timing.parameters.longest_gap_ms))
 
     def events(readings: Ints, levels: sampler.Levels) -> Ints:
-        kinds, values, ticks = track(readings, *times, levels.step, levels.hysteresis, SILENCE_MS)
+        kinds, values, ticks = track(TRACK.new(), (0, 0), readings, times, levels.step, levels.hysteresis, SILENCE_MS)
         rows = np.flatnonzero(kinds)
         return np.column_stack([rows, kinds[rows], values[rows], ticks[rows]])
 

@@ -13,6 +13,7 @@ from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.samples import Samples
 from cellwright_models.settings import Int16, Int32, Pointed, Table
+from cellwright_models.state import State
 from cellwright_models.trees.table import GAIN_BITS, Trees
 
 NETWORK = "crossings"
@@ -60,13 +61,13 @@ def predict(parameters: Parameters, network: Graph, features: Ints) -> tuple[Int
     ), outside
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
     parameters, flags = model.parameters, np.zeros(len(samples), np.int64)
-    rows, features = crossing_times(parameters.layout, earlier)
+    rows, features = crossing_times(parameters.layout, gauge.crossings, earlier)
     found_uAh = np.zeros((0, len(PREDICTORS)), np.int64)
     if len(rows):
         predicted_uAh, outside = predict(parameters, model.networks[NETWORK], features)
         flags[rows] = np.where(outside, UNFAMILIAR, PREDICTED)
         found_uAh = predicted_uAh[~outside]
-    held_uAh = held(found_uAh, flags == PREDICTED, -1)
+    held_uAh = held(found_uAh, flags == PREDICTED, gauge.estimate.predicted_uAh)
     return {CAPACITY.name: held_uAh[:, [parameters.best]], "predicted_uAh": held_uAh, "crossing_flags": flags[:, None]}

@@ -12,6 +12,7 @@ from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE, Samples, is_present
 from cellwright_models.settings import Table
+from cellwright_models.state import State
 
 NETWORK = "ffbpn"
 INPUTS = (CURRENT, VOLTAGE, TEMPERATURE)
@@ -42,7 +43,7 @@ def soc_centipercent(parameters: Parameters, network: Graph, readings: Ints) -> 
     )
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
     parameters = model.parameters
     readings = np.stack([samples.readings[each.name] for each in INPUTS], axis=1)
     present = is_present(readings).all(axis=1)
@@ -51,6 +52,7 @@ def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estim
     outside = scale_inputs(parameters.inputs, chosen)[1]
 
     # Between inferences the outputs hold. Before the first one, SOC is unknown.
-    soc = held(soc_centipercent(parameters, model.networks[NETWORK], chosen), inferred, -1)
-    flags = held(outside * Flag.OUT_OF_RANGE.value, inferred, 0) | ~present * Flag.HELD.value
+    soc = held(soc_centipercent(parameters, model.networks[NETWORK], chosen), inferred, gauge.estimate.soc_centipercent)
+    was_outside = gauge.estimate.soc_flags & Flag.OUT_OF_RANGE.value
+    flags = held(outside * Flag.OUT_OF_RANGE.value, inferred, was_outside) | ~present * Flag.HELD.value
     return {SOC.name: soc[:, None], "soc_flags": flags[:, None]}

@@ -1,10 +1,11 @@
 """SOC as a vehicle itself reports it, learned from its telemetry by boosted trees."""
 
 from cellwright_models.estimator import SOC, SOC_FLAGS, Estimator, Saved
-from cellwright_models.fleet.features import INPUTS, LONGEST_S
+from cellwright_models.fleet.exercise import exercise, usual
+from cellwright_models.fleet.features import INPUTS, LONGEST_S, STATE
 from cellwright_models.fleet.fitting import check, fit
 from cellwright_models.fleet.parameters import Parameters, Settings
-from cellwright_models.fleet.reference import run
+from cellwright_models.fleet.reference import changed, run
 from cellwright_models.fleet.stacking import CHIP
 from cellwright_models.fleet.telemetry import label
 from cellwright_models.samples import READING_LIMIT
@@ -25,9 +26,13 @@ ESTIMATOR = Estimator(
         Saved(29, "charged_at_m", "fleet.charged_m", "int32_t", 0, READING_LIMIT),
         Saved(30, "rested_q8_uV", "fleet.rested[1]", "int32_t", 0, 8_000_000 << 8),
     ),
+    state=STATE,
+    changed=changed,
     check=check,
     truth=lambda model, log, cell: label(log) / 100,
     error=lambda model: model.scores["validation"][CHIP]["MAE"],
     tunable={"flash_kb": (8.0, 32.0)},
     sizes=lambda model: {"FLEET_DEPTH": model.parameters.trees.depth},
+    usual=usual,
+    exercise=exercise,
 )

@@ -34,7 +34,7 @@ class Reading(Table):
     """From the pack's voltage to a cell's, in Q24."""
     from_extremes: bool
     """The pack's voltage is so coarse that midway between the lowest and highest cell is better."""
-    resistances: tuple[Int32, Int32, Int32] = (0, 0, 0)
+    resistances: tuple[Int32, Int32, Int32]
     """For the current and its two quicker lags, in Q16 milliohms."""
 
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from cellwright_models.arrays import Bools, Ints, held
-from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, Estimates, Model
+from cellwright_models.counter import CHARGE
+from cellwright_models.estimator import FULL_CENTIPERCENT, RESTORED, SOC, Estimates, Model
 from cellwright_models.fleet.features import NAMES, Row, follow
 from cellwright_models.fleet.parameters import LEAF_BITS, TOP, Parameters, Reading, Term
 from cellwright_models.samples import MISSING, Samples
+from cellwright_models.state import State
 from cellwright_models.trees.table import MISSING_FEATURE
 
 DISAGREEMENT_UV, WIDEST_SPREAD_UV = 150_000, 500_000
@@ -62,8 +64,14 @@ def predict(parameters: Parameters, features: Ints) -> tuple[Ints, Ints]:
     return (total + (1 << LEAF_BITS - 1) >> LEAF_BITS).clip(0, FULL_CENTIPERCENT), flags
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
-    features, rows = follow(model.parameters.reading, samples, earlier)
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
+    features, rows = follow(model.parameters.reading, gauge.fleet, samples, earlier)
     soc, flags = predict(model.parameters, features[framed := rows >= Row.FRAME])
-    flags = held(flags, framed, 0) | Flag.HELD.value * (rows == Row.UNUSABLE)
-    return {SOC.name: held(soc, framed, -1)[:, None], "soc_flags": flags[:, None]}
+    flags = held(flags, framed, gauge.estimate.soc_flags & ~Flag.HELD.value) | Flag.HELD.value * (rows == Row.UNUSABLE)
+    return {SOC.name: held(soc, framed, gauge.estimate.soc_centipercent)[:, None], "soc_flags": flags[:, None]}
+
+
+def changed(model: Model[Parameters], gauge: State, name: str) -> None:
+    """A jump of the coulomb count is no charge."""
+    if name in (RESTORED, CHARGE):
+        gauge.fleet.counted_uAh = gauge.estimate.charge_uAh

@@ -64,7 +64,7 @@ def label(log: Log) -> Floats:
 
 
 def _follow(log: Log, reading: Reading, longest_gap_ms: int) -> tuple[Ints, Ints]:
-    return features.follow(reading, *counter.count_log(log, features.INPUTS, longest_gap_ms))
+    return features.follow(reading, features.STATE.new(), *counter.count_log(log, features.INPUTS, longest_gap_ms))
 
 
 def _glance(log: Log) -> tuple[float, ...]:
@@ -116,6 +116,7 @@ def survey(logs: Sequence[Log], settings: Settings, longest_gap_ms: int, workers
         full_uV=min(round(1e6 * FULL_SHARE * np.median(glances[:, 5])), READING_LIMIT),
         cell_gain=round(min(share, 100) * 2**24),
         from_extremes=bool(step_v * share > COARSE_CELL_V and np.median(glances[:, 4]) > 0.9),
+        resistances=(0, 0, 0),
     )
     products = np.sum(list(workers.map(_steps, ((log, reading, longest_gap_ms) for log in logs))), axis=0)
     sizes = np.sqrt(np.maximum(products.diagonal()[:-1], 1))

@@ -1,9 +1,20 @@
 """Cycles left until the capacity is down to the end of life, with an interval."""
 
 from cellwright_models.capacity.reference import MOST_DECICYCLES
-from cellwright_models.estimator import Column, Estimator, Output, Saved
+from cellwright_models.estimator import CAPACITY, Column, Estimator, Model, Output, Saved
 from cellwright_models.life.fitting import Settings, fit
-from cellwright_models.life.reference import LONGEST, Parameters, run
+from cellwright_models.life.reference import LONGEST, STATE, Parameters, accepts, changed, run
+from cellwright_models.script import Script
+
+
+def exercise(model: Model[Parameters], script: Script) -> None:
+    """A cell that is found part of the way through its life, and grows older."""
+    parameters = model.parameters
+    script.set(CAPACITY.name, parameters.end_uAh + parameters.step_uAh * len(parameters.knots) * 2 // 5)
+    script.set("unseen_cycles", 37)
+    script.set("decicycles", 95)
+    script.begin()
+
 
 ESTIMATOR = Estimator(
     "life",
@@ -26,5 +37,8 @@ ESTIMATOR = Estimator(
         Saved(18, "unseen_cycles", "life.unseen_cycles", "int32_t", 0, LONGEST),
         Saved(19, "read_at_decicycles", "life.read_at", "int32_t", 0, MOST_DECICYCLES),
     ),
-    follows_changes=True,
+    state=STATE,
+    accepts=accepts,
+    changed=changed,
+    exercise=exercise,
 )

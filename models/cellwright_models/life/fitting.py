@@ -10,7 +10,7 @@ from pydantic import Field
 from cellwright_models.arrays import Floats
 from cellwright_models.capacity.cycles import Cycle, find_cycles
 from cellwright_models.estimator import Model, Training
-from cellwright_models.life.reference import HEAD_START, LONGEST, Knot, Parameters, predict
+from cellwright_models.life.reference import HEAD_START, LONGEST, STATE, Knot, Parameters, predict
 from cellwright_models.settings import Table
 
 KNOTS = 17
@@ -113,7 +113,9 @@ def _validate(histories: Sequence[History], end_ah: float, weight: float) -> tup
     for held in histories:
         parameters = _tabulate([each for each in histories if each is not held], end_ah, weight, NARROWEST)
         capacity_uAh, decicycles = (np.rint(each).astype(np.int64) for each in (1e6 * held.capacity_ah, 10 * held.used))
-        left = predict(parameters, capacity_uAh, decicycles, np.ones_like(decicycles))[:, 0].astype(np.float64)
+        left = predict(parameters, STATE.new(), capacity_uAh, decicycles, np.ones_like(decicycles))[:, 0].astype(
+            np.float64
+        )
         errors.append(life_error(left, held, SCORED_FROM * held.life))
         early = (left >= 5) & (held.used <= held.life)
         ratios.append((held.expected_life - held.used[early]) / left[early])

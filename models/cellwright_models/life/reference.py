@@ -10,6 +10,7 @@ from cellwright_models.capacity.parameters import Flag
 from cellwright_models.estimator import CAPACITY, Estimates, Model
 from cellwright_models.samples import Samples
 from cellwright_models.settings import Pointed, Table
+from cellwright_models.state import State, Struct
 
 OUTPUTS = ("cycles_left", "cycles_left_low", "cycles_left_high")
 LONGEST = 30_000
@@ -42,6 +43,9 @@ class Parameters(Table):
     high_gain: int = Field(ge=256, le=4096)
 
 
+STATE = Struct(floor_uAh="int32_t", unseen_cycles="int32_t", read_at="int32_t", shown_at="int32_t")
+
+
 @compiled
 def _look_up(column: Ints, above_uAh: int, step_uAh: int) -> int:
     k = min(above_uAh // step_uAh, len(column) - 2)
@@ -51,33 +55,37 @@ def _look_up(column: Ints, above_uAh: int, step_uAh: int) -> int:
 
 @compiled
 def _follow(
-    constants: tuple[int, int, int, int, int], knots: Ints, capacity_uAh: Ints, decicycles: Ints, read: Ints
+    state: State,
+    constants: tuple[int, int, int, int, int],
+    knots: Ints,
+    capacity_uAh: Ints,
+    decicycles: Ints,
+    read: Ints,
 ) -> Ints:
     end_uAh, step_uAh, pace_weight, low_gain, high_gain = constants
     outputs = np.full((len(read), 3), -1)
-    floor_uAh = unseen = read_at = 0
     for row in range(len(read)):
         if read[row]:
             # Capacity that comes back after a rest soon goes again, so the floor follows it down at once and up slowly.
-            if floor_uAh == 0:
+            if state.floor_uAh == 0:
                 youngest = _look_up(knots[YOUNGEST], max(capacity_uAh[row] - end_uAh, 0), step_uAh)
-                floor_uAh, unseen = capacity_uAh[row], max(youngest - decicycles[row] // 10, 0)
-            floor_uAh = min(capacity_uAh[row], floor_uAh + (capacity_uAh[row] - floor_uAh >> RECOVERY_BITS))
-            read_at = decicycles[row]
-        if floor_uAh == 0:
+                state.floor_uAh, state.unseen_cycles = capacity_uAh[row], max(youngest - decicycles[row] // 10, 0)
+            recovered_uAh = (capacity_uAh[row] - state.floor_uAh) >> RECOVERY_BITS
+            state.floor_uAh, state.read_at = min(capacity_uAh[row], state.floor_uAh + recovered_uAh), decicycles[row]
+        if state.floor_uAh == 0:
             continue
-        above_uAh, age = max(floor_uAh - end_uAh, 0), min(unseen + read_at // 10, LONGEST)
+        above_uAh, age = max(state.floor_uAh - end_uAh, 0), min(state.unseen_cycles + state.read_at // 10, LONGEST)
         usual = _look_up(knots[LEFT], above_uAh, step_uAh)
         paced = min(_look_up(knots[PER_CYCLE], above_uAh, step_uAh) * (age + HEAD_START) + 128 >> 8, LONGEST)
         middle = usual + ((paced - usual) * pace_weight + 128 >> 8)
         low, high = (min(usual, paced) * low_gain >> 8) - SLACK, (max(usual, paced) * high_gain >> 8) + SLACK
-        since = (decicycles[row] - read_at) // 10
+        since = max(decicycles[row] - state.read_at, 0) // 10
         for k, cycles in enumerate((middle, low, high)):
             outputs[row, k] = min(max(cycles - since, 0), LONGEST)
     return outputs
 
 
-def predict(parameters: Parameters, capacity_uAh: Ints, decicycles: Ints, read: Ints) -> Ints:
+def predict(parameters: Parameters, state: State, capacity_uAh: Ints, decicycles: Ints, read: Ints) -> Ints:
     """For each row, the values of OUTPUTS. `read` marks those with a new capacity."""
     if len(parameters.knots) < 2:
         return np.full((len(read), len(OUTPUTS)), -1)
@@ -89,10 +97,27 @@ def predict(parameters: Parameters, capacity_uAh: Ints, decicycles: Ints, read: 
         parameters.high_gain,
     )
     knots = np.array([[value for _, value in knot] for knot in parameters.knots]).T.copy()
-    return _follow(constants, knots, *map(np.ascontiguousarray, (capacity_uAh, decicycles, read)))
+    return _follow(state, constants, knots, *map(np.ascontiguousarray, (capacity_uAh, decicycles, read)))
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
     capacity_uAh, decicycles, flags = (earlier[name][:, 0] for name in (CAPACITY.name, "decicycles", "capacity_flags"))
-    outputs = predict(model.parameters, capacity_uAh, decicycles, flags & READINGS)
+    outputs = predict(model.parameters, gauge.life, capacity_uAh, decicycles, flags & READINGS)
     return {name: outputs[:, i : i + 1] for i, name in enumerate(OUTPUTS)}
+
+
+def accepts(model: Model[Parameters], gauge: State, name: str, value: int) -> bool:
+    """The first reading of the capacity would replace what is set before it."""
+    if name in ("unseen_cycles", "read_at_decicycles"):
+        return gauge.life.floor_uAh != 0
+    return name != "floor_uAh" or len(model.parameters.knots) >= 2
+
+
+def changed(model: Model[Parameters], gauge: State, name: str) -> None:
+    """A capacity that is set counts as a first reading."""
+    estimate, was_set = gauge.estimate, name == CAPACITY.name
+    if was_set:
+        gauge.life.floor_uAh = 0
+    row = np.array([[estimate.capacity_uAh], [estimate.decicycles], [was_set and estimate.capacity_uAh > 0]])
+    for output, cycles in zip(OUTPUTS, predict(model.parameters, gauge.life, *row)[0], strict=True):
+        estimate[output] = cycles

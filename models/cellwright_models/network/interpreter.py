@@ -56,9 +56,10 @@ def evaluate(step: Dense | Map, sources: Sequence[Ints]) -> Ints:
     return values
 
 
-def run_steps(graph: Graph, inputs: Ints) -> Ints:
-    """One call for each row, in turn, of a graph whose further outputs are its next states. They start at zero.
+def run_steps(graph: Graph, inputs: Ints, carried: Sequence[Ints] = ()) -> Ints:
+    """One call for each row, in turn, of a graph whose further outputs are its next states.
 
+    The states start from those `carried`, which are left as the last call leaves them, or else from zero.
     Stretches of the rows run side by side from guessed states. Each runs again until it starts where the one before it
     ends, so the result is exact. That is soon, as a trained network forgets how it started.
     """
@@ -66,11 +67,16 @@ def run_steps(graph: Graph, inputs: Ints) -> Ints:
     stretches = np.pad(inputs, ((0, -len(inputs) % length), (0, 0))).reshape(-1, length, inputs.shape[1])
     outputs = np.empty((len(stretches), length, graph.outputs[0].size), np.int64)
     starts = [np.full((len(stretches) + 1, each.size), each.zero_point) for each in graph.inputs[1:]]
+    for start, state in zip(starts, carried, strict=False):
+        start[0] = state
     due = np.arange(len(stretches))
     while len(due):
         states, moved = [each[due] for each in starts], np.zeros(len(due), bool)
         for row in range(length):
             outputs[due, row], *states = run_program(program, [stretches[due, row], *states], {})
+            if due[-1] * length + row == len(inputs) - 1:
+                for state, reached in zip(carried, states, strict=False):
+                    state[:] = reached[-1]
         for start, end in zip(starts, states, strict=True):
             moved |= (start[due + 1] != end).any(axis=1)
             start[due + 1] = end

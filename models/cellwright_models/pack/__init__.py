@@ -7,8 +7,9 @@ import numpy as np
 from cellwright_models.estimator import FULL_CENTIPERCENT, Column, Estimator, Model, Output, Saved, Training
 from cellwright_models.log import Log
 from cellwright_models.pack.entering import enter
+from cellwright_models.pack.exercise import as_fed, exercise
 from cellwright_models.pack.inputs import COUNT, FLAGS, HIGHEST_CELL, LOWEST_CELL
-from cellwright_models.pack.leaving import WEEK_HOURS, run
+from cellwright_models.pack.leaving import accepts, changed, run
 from cellwright_models.pack.parameters import (
     COLDEST_MDEGC,
     DEGREES,
@@ -19,6 +20,7 @@ from cellwright_models.pack.parameters import (
     Settings,
     check,
 )
+from cellwright_models.pack.state import STATE, WEEK_HOURS, start
 from cellwright_models.ratings import FULL_SHARE
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE
 from cellwright_models.soc.circuit import Circuit
@@ -110,6 +112,12 @@ ESTIMATOR = Estimator(
         Saved(21, "hours_since_full", "pack.hours", "uint8_t", 0, WEEK_HOURS),
         Saved(22, "monitor_count_uAh", "pack.count_uAh", "int32_t", -(2**31), 2**31 - 1),
     ),
+    state=STATE,
+    start=start,
+    accepts=accepts,
+    changed=changed,
     enter=enter,
     as_cell=as_cell,
+    as_fed=as_fed,
+    exercise=exercise,
 )

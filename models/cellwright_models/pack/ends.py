@@ -9,6 +9,7 @@ from cellwright_models.estimator import FULL_CENTIPERCENT, Estimates
 from cellwright_models.pack.parameters import COLDEST_MDEGC, DEGREES, ONE, SOCS, STEP_BITS, Parameters, along
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 from cellwright_models.soc.ends import ALWAYS, NEVER, PACK_ENDS
+from cellwright_models.state import State
 
 SAG, RULED_OUT = "pack.sag_uV", "pack.ruled_out"
 PERIOD_MS, LONGEST_MS = 4000, 60_000
@@ -37,6 +38,7 @@ def _drop_uV(drops_uV: Ints, mdegC: int) -> int:
 
 @compiled
 def _follow(
+    bottom: State,
     tables: tuple[Ints, Ints],
     cutoff_uV: int,
     charge_gain: int,
@@ -48,8 +50,9 @@ def _follow(
     the load."""
     (rested_uV, drops_uV), (interval_ms, clock_flags), (voltage_uV, current_uA, mdegC) = tables, timing, readings
     found = np.empty((len(clock_flags), 7), np.int64)
-    running, reserve, left, level = False, 0, KNEE << 8, 0
-    load = mean = peak = voltage = least = load_then = drop = waited_ms = trapped = 0
+    running, reserve, left, level = bottom.running > 0, bottom.loaded, bottom.left, bottom.level
+    load, mean, peak, voltage, least = bottom.load, bottom.mean_load, bottom.peak, bottom.voltage_uV, bottom.least_uV
+    load_then, drop, waited_ms, trapped = bottom.load_then, bottom.drop_uV, bottom.waited_ms, bottom.trapped
     for row in range(len(clock_flags)):
         running = running and not clock_flags[row]
         if abs(voltage_uV[row]) <= READING_LIMIT and abs(current_uA[row]) <= READING_LIMIT:
@@ -92,28 +95,31 @@ def _follow(
             1 if abs(trapped) >= MOST_TRAPPED else 0,
             load,
         )
+    bottom.running, bottom.loaded, bottom.left, bottom.level = running, reserve, left, level
+    bottom.load, bottom.mean_load, bottom.peak, bottom.voltage_uV, bottom.least_uV = load, mean, peak, voltage, least
+    bottom.load_then, bottom.drop_uV, bottom.waited_ms, bottom.trapped = load_then, drop, waited_ms, trapped
     return found
 
 
-def ends_of_a_pack(parameters: Parameters, cell: Samples, clock_flags: Ints, spread_uV: Ints) -> Estimates:
-    product = parameters.settings
+def ends_of_a_pack(
+    parameters: Parameters, state: State, cell: Samples, clock_flags: Ints, spread_uV: Ints
+) -> Estimates:
+    product, tail_rate = state.settings, state.tail_rate
     voltage_uV, current_uA, mdegC = (cell.readings[each.name] for each in (VOLTAGE, CURRENT, TEMPERATURE))
     tables = (np.array(parameters.rested_uV), np.array(parameters.drops_uV))
     timing = (clock.intervals_ms(cell), np.ascontiguousarray(clock_flags))
     loaded, left, level, sag_uV, margin, ruled_out, load = _follow(
-        tables, product.cutoff_uV, parameters.charge_gain, timing, (voltage_uV, current_uA, mdegC)
+        state.bottom, tables, product.cutoff_uV, parameters.charge_gain, timing, (voltage_uV, current_uA, mdegC)
     ).T
 
     reserve = np.clip(loaded + margin + product.reserve_centipercent, 0, MOST_RESERVE)
     cap = np.where(left < KNEE, CAP_GAIN * np.maximum(left - margin, 0), FULL_CENTIPERCENT)
     empty_under = np.where(left <= margin, ALWAYS, reserve if product.reserve_centipercent else NEVER)
     over_uV = voltage_uV + spread_uV - product.charge_uV
-    tail_rate = product.tail_uA // product.parallel * parameters.charge_gain >> 20
     # The further the lowest cell is from full at the end of a charge, the less its voltage says.
     full_soc, full_sigma = 1678 * level, 1678 * ((FULL_CENTIPERCENT - level) >> 2)
-    top = parameters.soc_at(np.array(product.charge_uV))
     overs = (over_uV + (product.charge_uV >> 7), over_uV + (product.charge_uV * 3 >> 8))
-    columns = (reserve, top, cap, empty_under, *overs, tail_rate, full_soc, full_sigma)
+    columns = (reserve, cap, empty_under, *overs, tail_rate, full_soc, full_sigma)
     at_top = np.where((overs[0] >= 0) & (-load <= tail_rate), np.maximum(level, 1), 0)
     at_bottom = np.where(left <= NEAR_EMPTY, np.maximum(loaded + left, 1), 0)
     return {

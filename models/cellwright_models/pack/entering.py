@@ -10,30 +10,30 @@ from cellwright_models.counter import EXTRA_FRACTIONS, FRACTIONS_PER_UAH, REPLAC
 from cellwright_models.estimator import Estimates, Model
 from cellwright_models.pack.ends import ends_of_a_pack
 from cellwright_models.pack.inputs import BALANCING, COUNT, COUNT_RESET, COUNTED, FLAGS, HIGHEST_CELL, LOWEST_CELL
-from cellwright_models.pack.parameters import Flag, Parameters, Product
+from cellwright_models.pack.parameters import Flag, Parameters
 from cellwright_models.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples, is_present
+from cellwright_models.state import State
 
 SAMPLE_FLAGS = "pack.flags"
 Q30_PER_UOHM = 1074
-
-
-def _gain(ppm: int, parts: int) -> int:
-    """Q30."""
-    return ((10**6 + ppm) << 30) // (10**6 * parts)
 
 
 def _bounded(values: Ints) -> Ints:
     return np.clip(values, -READING_LIMIT, READING_LIMIT)
 
 
-def enter(model: Model[Parameters], samples: Samples, earlier: Estimates) -> tuple[Samples, Estimates]:
-    parameters, readings = model.parameters, samples.readings
-    product, has_current = parameters.settings, is_present(readings[CURRENT.name])
+def enter(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> tuple[Samples, Estimates]:
+    parameters, state, product = model.parameters, gauge.pack, gauge.pack.settings
+    # While the settings are refused, no reading gets through.
+    refused = gauge.estimate.pack_flags & Flag.BAD_SETTINGS.value
+    if refused:
+        samples = replace(
+            samples, readings={name: np.full_like(each, MISSING) for name, each in samples.readings.items()}
+        )
+    readings, has_current = samples.readings, is_present(samples.readings[CURRENT.name])
     true_uA = np.where(has_current, _bounded(readings[CURRENT.name] - product.current_offset_uA), 0)
-    cell_uA = _bounded(
-        (true_uA * _gain(product.current_gain_ppm, product.parallel) >> 30) - product.drain_uA // product.parallel
-    )
-    voltage_uV, spread_uV, mismatched = _voltages(parameters, samples, true_uA)
+    cell_uA = _bounded((true_uA * state.current_gain >> 30) - state.drain_uA)
+    voltage_uV, spread_uV, mismatched = _voltages(parameters, state, samples, true_uA)
     mdegC = readings[TEMPERATURE.name]
     inner = {
         VOLTAGE.name: voltage_uV,
@@ -42,20 +42,22 @@ def enter(model: Model[Parameters], samples: Samples, earlier: Estimates) -> tup
     }
     cell = replace(samples, readings=inner)
     clock_flags = earlier["clock_flags"][:, 0]
-    fractions, counted, was_reset = _count(parameters, samples, clock_flags, cell_uA)
-    flags = mismatched * Flag.MISMATCH.value | was_reset * Flag.COUNT_RESET.value
-    found = {EXTRA_FRACTIONS: fractions, REPLACED: counted.astype(np.int64), SAMPLE_FLAGS: flags}
-    return cell, found | ends_of_a_pack(parameters, cell, clock_flags, spread_uV)
+    fractions = counted = was_reset = np.zeros_like(clock_flags)
+    if not refused:
+        fractions, counted, was_reset = _count(parameters, state, samples, clock_flags, cell_uA)
+    flags = refused | mismatched * Flag.MISMATCH.value | was_reset * Flag.COUNT_RESET.value
+    found = {EXTRA_FRACTIONS: fractions, REPLACED: counted, SAMPLE_FLAGS: flags}
+    return cell, found | ends_of_a_pack(parameters, state, cell, clock_flags, spread_uV)
 
 
-def _voltages(parameters: Parameters, samples: Samples, true_uA: Ints) -> tuple[Ints, Ints, Bools]:
+def _voltages(parameters: Parameters, state: State, samples: Samples, true_uA: Ints) -> tuple[Ints, Ints, Bools]:
     """The lowest cell's, how far the highest is above it, and whether the settings rule them out."""
     product, (pack_uV, low_uV, high_uV, flags) = (
-        parameters.settings,
+        state.settings,
         (samples.readings[each.name] for each in (VOLTAGE, LOWEST_CELL, HIGHEST_CELL, FLAGS)),
     )
     behind_uV = _bounded(pack_uV - product.voltage_offset_uV - (true_uA * (product.added_uOhm * Q30_PER_UOHM) >> 30))
-    mean_uV = _bounded(behind_uV * _gain(product.voltage_gain_ppm, product.series) >> 30)
+    mean_uV = _bounded(behind_uV * state.voltage_gain >> 30)
     # Balancing disturbs the cells' readings, so their last distances from the mean stand in.
     given = (low_uV > 0) & (low_uV <= high_uV) & (high_uV <= 2 * parameters.highest_uV) & (flags & BALANCING == 0)
     slack_uV = low_uV >> 6
@@ -65,29 +67,31 @@ def _voltages(parameters: Parameters, samples: Samples, true_uA: Ints) -> tuple[
     )
     mismatched = is_present(pack_uV) & (outside | impossible)
     usable = is_present(pack_uV) & ~mismatched
-    under_uV, spread_uV = (
-        held(each[given & usable], given & usable, 0) for each in (mean_uV - low_uV, high_uV - low_uV)
-    )
+    fresh = given & usable
+    under_uV = held((mean_uV - low_uV)[fresh], fresh, state.under_uV)
+    spread_uV = held((high_uV - low_uV)[fresh], fresh, state.spread_uV)
+    state.under_uV, state.spread_uV = under_uV[-1], spread_uV[-1]
     return np.where(usable, mean_uV - under_uV, MISSING), spread_uV, mismatched
 
 
-def _count(parameters: Parameters, samples: Samples, clock_flags: Ints, cell_uA: Ints) -> tuple[Ints, Bools, Bools]:
+def _count(
+    parameters: Parameters, state: State, samples: Samples, clock_flags: Ints, cell_uA: Ints
+) -> tuple[Ints, Ints, Ints]:
     """What to add to the counter; whether that replaces its own count; and whether the monitor's started again."""
-    product: Product = parameters.settings
     count_uAh, flags = (samples.readings[each.name] for each in (COUNT, FLAGS))
-    has_count = (flags & COUNTED > 0) & (count_uAh != MISSING)
-    gain, capacity_uAh = _gain(product.current_gain_ppm, product.parallel), parameters.capacity_uAh
-    step_uAh = np.diff(count_uAh, prepend=0).astype(np.int32).astype(np.int64)
-    fractions = (step_uAh * gain >> 22) * (FRACTIONS_PER_UAH >> 8)
+    count_uAh, capacity_uAh = np.where(flags & COUNTED, count_uAh, MISSING), parameters.capacity_uAh
+    before_uAh, state.count_uAh = np.insert(count_uAh[:-1], 0, state.count_uAh), count_uAh[-1]
+    step_uAh = (count_uAh - before_uAh).astype(np.int32).astype(np.int64)
+    fractions = (step_uAh * state.current_gain >> 22) * (FRACTIONS_PER_UAH >> 8)
 
     # Awake, the count must about agree with the current. Over a break it must fit the cell, and not fall to zero.
     broken, interval_ms = clock_flags != 0, np.where(clock_flags, 0, clock.intervals_ms(samples))
     slack = capacity_uAh * np.where(broken, 3 * FRACTIONS_PER_UAH // 2, 4 * interval_ms + FRACTIONS_PER_UAH // 1000)
     zeroed = broken & (np.abs(count_uAh) <= capacity_uAh >> 11) & (np.abs(step_uAh) > capacity_uAh >> 6)
-    follows = has_count & np.insert(has_count[:-1], 0, False)
+    follows = (count_uAh != MISSING) & (before_uAh != MISSING)
     was_reset = follows & ((np.abs(fractions - 2 * cell_uA * interval_ms) > slack) | zeroed | (flags & COUNT_RESET > 0))
     counted = follows & ~was_reset
 
     away_s = np.where(samples.sleep_s == clock.UNKNOWN_SLEEP_S, 0, clock.away_s(samples, clock_flags))
-    drained = 2 * (product.drain_uA // product.parallel) * (1000 * away_s + counted * interval_ms)
-    return counted * fractions - drained, counted, was_reset
+    drained = 2 * state.drain_uA * (1000 * away_s + counted * interval_ms)
+    return counted * fractions - drained, counted.astype(np.int64), was_reset.astype(np.int64)

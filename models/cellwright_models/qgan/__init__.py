@@ -5,9 +5,11 @@ import numpy as np
 from cellwright_models.arrays import Floats
 from cellwright_models.estimator import FULL_CENTIPERCENT, SOC, SOC_FLAGS, Column, Estimator, Model, Output, Saved
 from cellwright_models.log import Log
+from cellwright_models.qgan.exercise import exercise, usual
 from cellwright_models.qgan.fitting import find_runs, fit
 from cellwright_models.qgan.parameters import NETWORK, Parameters, Settings
-from cellwright_models.qgan.reference import INPUTS, run
+from cellwright_models.qgan.reference import INPUTS, changed, run
+from cellwright_models.qgan.state import STATE
 from cellwright_models.ratings import TAIL_RATE
 from cellwright_models.settings import Cell
 from cellwright_models.soc.labels import label
@@ -40,8 +42,11 @@ ESTIMATOR = Estimator(
     saved=(Saved(3, "soc_centipercent", "estimate.soc_centipercent", "int16_t", -1, FULL_CENTIPERCENT),),
     check=find_runs,
     truth=truth,
-    follows_changes=True,
+    state=STATE,
+    changed=changed,
     networks=(NETWORK,),
     error=lambda model: model.scores["error_mv"],
     tunable={"width": (8, 48), "learning_rate": (0.001, 0.1), "weight_decay": (0.0001, 1.0)},
+    usual=usual,
+    exercise=exercise,
 )

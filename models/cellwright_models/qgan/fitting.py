@@ -14,11 +14,11 @@ from cellwright_models.network.layers import step_graph
 from cellwright_models.network.quantizer import quantize
 from cellwright_models.qgan import scores
 from cellwright_models.qgan.generator import network_inputs, terms
-from cellwright_models.qgan.inversion import FULL, invert
 from cellwright_models.qgan.parameters import (
     INPUTS,
     KNOTS,
     NETWORK,
+    NO_LIMITS,
     RATE_BITS,
     VOLTS_PER_OUTPUT,
     Allowed,
@@ -27,6 +27,7 @@ from cellwright_models.qgan.parameters import (
     Ratings,
     Settings,
 )
+from cellwright_models.qgan.state import FULL
 from cellwright_models.qgan.two_rc import fit_two_rc
 from cellwright_models.soc.runs import Run, rmse_points, trials
 from cellwright_models.soc.survey import Settings as Labelling
@@ -76,6 +77,7 @@ def _outline(found: Survey, runs: Sequence[Run]) -> Parameters:
         output_gain=0,
         ocv_uV=(0,) * KNOTS,
         most_misfit=LEAST_MISFIT << 16,
+        limits=NO_LIMITS,
     )
     lags = np.vstack([scores.free_drive(blank, run).lags for run in runs])
     lows, highs = (
@@ -145,7 +147,7 @@ def checked_error_mV(model: Model[Parameters], runs: Sequence[Run]) -> float:
 
 def limits_of(ratings: Ratings | None) -> Limits:
     if ratings is None:
-        return Limits()
+        return NO_LIMITS
     table = (
         Allowed(
             mdegC=round(1000 * degc),
@@ -173,8 +175,7 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
         voltage = scores.score_voltage(trial, checked, fit_two_rc(fitted))
         boots, misfits = [], [float(LEAST_MISFIT)]
         for run in (run for runs in (checked, *trials(0)["cold_boot"].apply(checked)) for run in runs):
-            rows, drive = scores.drive_of(trial.parameters, run.log, from_rest=False)
-            found_soc = invert(trial, drive)
+            rows, _, found_soc = scores.inverted(trial, run.log)
             boots.append(rmse_points(found_soc.soc / FULL, Run(run.log, run.soc[rows])))
             misfits.append(MISFIT_MARGIN * found_soc.misfit.max(initial=0) / 2**16)
 

@@ -14,11 +14,13 @@ from cellwright_models.lags import lag_gain, mix, share
 from cellwright_models.qgan.drive import Drive
 from cellwright_models.qgan.generator import PART_BITS, drops, resistances, terms
 from cellwright_models.qgan.parameters import GAINS, KNOT_BITS, KNOTS, LAGS_S, SOC_BITS, Parameters
+from cellwright_models.qgan.state import FULL
 from cellwright_models.soc.kalman import ratio
+from cellwright_models.state import State
 
-FULL, LARGEST_STEP, FIRST_STEPS = 2**SOC_BITS, 2**SOC_BITS // 10, 12
+LARGEST_STEP, FIRST_STEPS = FULL // 10, 12
 WINDOW_MS, MISFIT_MS, SETTLING_MS, LONGEST_STEP_MS = 3_000_000, 300_000, 60_000, 60_000
-FIRST_DOUBT_UV, LEAST_RISE_UV = 100_000, 3000
+LEAST_RISE_UV = 3000
 CHUNK_FRAMES, NEAR_KNOTS = 512, 2
 
 
@@ -34,9 +36,15 @@ class Fitted(NamedTuple):
 
 
 @compiled
-def _invert(state: Ints, frames: Ints, table: Ints, first_knot: int, ocv_uV: Ints, fitted: Ints) -> int:
+def _invert(state: State, frames: Ints, table: Ints, first_knot: int, ocv_uV: Ints, fitted: Ints) -> int:
     """`table` has both drops and the usual error, by frame and knot. It stops at a frame whose knots are not there."""
-    soc, carried_uV, doubt_uV, misfit, knowledge = state
+    soc, carried_uV, doubt_uV, misfit, knowledge = (
+        state.soc,
+        state.carried_uV,
+        state.doubt_uV,
+        state.misfit,
+        state.knowledge,
+    )
     for i, (waited_ms, moved, is_broken, measured_uV) in enumerate(frames):
         now, is_first = clip(soc + moved, 0, FULL), knowledge == 0
         if not 0 <= min(now >> PART_BITS, KNOTS - 2) - first_knot < table.shape[1] - 1:
@@ -66,28 +74,35 @@ def _invert(state: Ints, frames: Ints, table: Ints, first_knot: int, ocv_uV: Int
         misfit = mix(misfit, min((abs(error_uV) << 16) // sigma_uV, 2**22), share(step_ms, MISFIT_MS))
         soc, carried_uV = now, carried
         fitted[i] = (soc, model_uV, doubt_uV, misfit)
-        state[:] = (soc, carried_uV, doubt_uV, misfit, knowledge)
+        state.soc, state.carried_uV, state.doubt_uV, state.misfit = soc, carried_uV, doubt_uV, misfit
+        state.knowledge, state.model_uV = knowledge, model_uV
     return len(frames)
 
 
-def invert(model: Model[Parameters], drive: Drive) -> Fitted:
+def invert(model: Model[Parameters], state: State, drive: Drive) -> Fitted:
     """The network is run on many frames at once, at the knots around the estimate. The chip runs it at two."""
     parameters, count = model.parameters, len(drive.rate)
     moved = (drive.moved_uAh * parameters.charge_gain >> 44 - SOC_BITS).clip(-FULL, FULL)
     frames = np.column_stack([drive.waited_ms, moved, drive.is_broken, drive.voltage_uV])
-    fitted, state = np.empty((count, len(Fitted._fields)), np.int64), np.array([FULL // 2, 0, FIRST_DOUBT_UV, 0, 0])
-    refreshed, multiplied = np.maximum.accumulate(np.arange(count) * drive.refreshes), terms(drive.rate, drive.lags)
+    fitted, multiplied = np.empty((count, len(Fitted._fields)), np.int64), terms(drive.rate, drive.lags)
+    # The loads that the network may be run on: the one from before these frames, and then each frame's.
+    mdegC = np.insert(drive.mdegC, 0, state.refreshed.mdegC)
+    lags = np.insert(drive.lags, 0, state.refreshed.lags, axis=0)
+    refreshed = np.maximum.accumulate(np.arange(1, count + 1) * drive.refreshes)
     start = 0
     while start < count:
-        middle = min(np.clip(state[0] + moved[start], 0, FULL) >> PART_BITS, KNOTS - 2)
-        knots = (
-            np.arange(max(middle - NEAR_KNOTS, 0), min(middle + NEAR_KNOTS + 2, KNOTS)) if start else np.arange(KNOTS)
-        )
-        chunk = slice(start, start + CHUNK_FRAMES if start else 1)
+        middle = min(np.clip(state.soc + moved[start], 0, FULL) >> PART_BITS, KNOTS - 2)
+        if state.knowledge:
+            knots = np.arange(max(middle - NEAR_KNOTS, 0), min(middle + NEAR_KNOTS + 2, KNOTS))
+            chunk = slice(start, start + CHUNK_FRAMES)
+        else:
+            knots, chunk = np.arange(KNOTS), slice(start, start + 1)
         sources, which = np.unique(refreshed[chunk], return_inverse=True)
         each = np.repeat(sources, len(knots))
-        found = resistances(model, np.tile(knots << PART_BITS, len(sources)), drive.mdegC[each], drive.lags[each])
+        found = resistances(model, np.tile(knots << PART_BITS, len(sources)), mdegC[each], lags[each])
         found = found.reshape(len(sources), len(knots), -1)[which]
         table = np.stack([*drops(found, multiplied[chunk, None]), found[..., GAINS]], axis=2)
         start += _invert(state, frames[chunk], table, knots[0], np.array(parameters.ocv_uV), fitted[chunk])
+    latest = refreshed.max(initial=0)
+    state.refreshed.mdegC, state.refreshed.lags[:] = mdegC[latest], lags[latest]
     return Fitted(*fitted.T)

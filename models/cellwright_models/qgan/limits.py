@@ -9,9 +9,11 @@ from cellwright_models.estimator import Model
 from cellwright_models.lags import lag_gain, mix
 from cellwright_models.qgan.drive import Drive, rate_of
 from cellwright_models.qgan.generator import drops, resistances, rested_uV, terms
-from cellwright_models.qgan.inversion import FULL, Fitted
+from cellwright_models.qgan.inversion import Fitted
 from cellwright_models.qgan.parameters import AHEAD_S, GAINS, LAGS_S, RATE_BITS, SOC_BITS, Parameters
+from cellwright_models.qgan.state import FULL
 from cellwright_models.samples import is_present
+from cellwright_models.state import State
 
 HALVINGS, LEAST_STEP_UV, SIGMAS, TOO_COLD_MDEGC = 6, 10_000, 2, 5000
 LEAST_FACTOR, MOST_FACTOR = 288, 2048
@@ -19,15 +21,16 @@ LEAST_FACTOR, MOST_FACTOR = 288, 2048
 
 
 @compiled
-def softness(model_uV: Ints, measured_uV: Ints, is_broken: Ints) -> Ints:
+def softness(state: State, model_steps_uV: Ints, lowest_uV: Ints, is_broken: Ints) -> Ints:
     """How much further the cell moves on a step of the current than the model does, in Q8."""
-    factors, measured, modelled = np.empty_like(model_uV), 0, 0
-    for i in range(len(model_uV)):
-        step_uV = model_uV[i] - model_uV[i - 1]
+    factors = np.empty_like(lowest_uV)
+    for i, step_uV in enumerate(model_steps_uV):
         if not is_broken[i] and abs(step_uV) >= LEAST_STEP_UV:
-            measured = mix(measured, (measured_uV[i] - measured_uV[i - 1]) * np.sign(step_uV), 2048)
-            modelled = mix(modelled, abs(step_uV), 2048)
-        factors[i] = clip(LEAST_FACTOR * max(measured, 0) // max(modelled, 1), LEAST_FACTOR, MOST_FACTOR)
+            state.measured_uV = mix(state.measured_uV, (lowest_uV[i] - state.lowest_uV) * np.sign(step_uV), 2048)
+            state.modelled_uV = mix(state.modelled_uV, abs(step_uV), 2048)
+        state.lowest_uV = lowest_uV[i]
+        factor = LEAST_FACTOR * max(state.measured_uV, 0) // max(state.modelled_uV, 1)
+        factors[i] = clip(factor, LEAST_FACTOR, MOST_FACTOR)
     return factors
 
 

@@ -70,9 +70,12 @@ class Allowed(Table):
 
 
 class Limits(Table):
-    table: Annotated[tuple[Allowed, ...], Pointed("cw_qgan_allowed", "rows"), Field(max_length=32)] = ()
-    lowest_uV: Int32 = 0
-    highest_uV: Int32 = 0
+    table: Annotated[tuple[Allowed, ...], Pointed("cw_qgan_allowed", "rows"), Field(max_length=32)]
+    lowest_uV: Int32
+    highest_uV: Int32
+
+
+NO_LIMITS = Limits(table=(), lowest_uV=0, highest_uV=0)
 
 
 class Parameters(Table):
@@ -99,4 +102,4 @@ class Parameters(Table):
     ocv_uV: Annotated[tuple[Annotated[int, Field(ge=0, le=8_000_000)], ...], Field(min_length=KNOTS, max_length=KNOTS)]
     most_misfit: int = Field(ge=1, lt=2**31)
     """The running size of the residual, in Q16 usual errors, beyond which the cell is unlike itself."""
-    limits: Limits = Limits()
+    limits: Limits

@@ -12,11 +12,13 @@ from cellwright_models.estimator import Model
 from cellwright_models.log import Log
 from cellwright_models.qgan.drive import Drive, follow
 from cellwright_models.qgan.generator import roll_out
-from cellwright_models.qgan.inversion import FULL, invert
+from cellwright_models.qgan.inversion import Fitted, invert
 from cellwright_models.qgan.parameters import AHEAD_S, Parameters
 from cellwright_models.qgan.reference import INPUTS
+from cellwright_models.qgan.state import FULL, STATE, start
 from cellwright_models.qgan.two_rc import two_rc_voltage
 from cellwright_models.soc.runs import Run
+from cellwright_models.state import State
 
 LONGEST_REST_S, CLOSE_V = 3000, 0.03
 
@@ -36,12 +38,16 @@ def by_second(run: Run) -> Run:
     return Run(Log(log.name, grid_s, np.where(is_measured, voltage_v, np.nan), current_a, degc), soc.clip(0, 1))
 
 
-def drive_of(parameters: Parameters, log: Log, from_rest: bool) -> tuple[Ints, Drive]:
-    return follow(
-        parameters,
-        *counter.count_log(log, INPUTS, round(1000 * max(1.5 * log.longest_period_s, USUAL_LONGEST_GAP_S))),
-        from_rest,
-    )
+def _drive_of(parameters: Parameters, state: State, log: Log) -> tuple[Ints, Drive]:
+    longest_gap_ms = round(1000 * max(1.5 * log.longest_period_s, USUAL_LONGEST_GAP_S))
+    return follow(parameters, state, *counter.count_log(log, INPUTS, longest_gap_ms))
+
+
+def inverted(model: Model[Parameters], log: Log) -> tuple[Ints, Drive, Fitted]:
+    """For a gauge that boots at the log's start: the rows of its frames, the frames, and what it makes of them."""
+    state = start(STATE.new(), model.parameters)
+    rows, drive = _drive_of(model.parameters, state, log)
+    return rows, drive, invert(model, state, drive)
 
 
 def free_drive(parameters: Parameters, run: Run) -> Drive:
@@ -51,7 +57,9 @@ def free_drive(parameters: Parameters, run: Run) -> Drive:
         np.full(len(log), parameters.charge_uV / 1e6),
         np.nan_to_num(log.current_a).clip(-parameters.largest_uA / 1e6, parameters.largest_uA / 1e6),
     )
-    return drive_of(parameters, Log(log.name, log.time_s, *stand_in, log.temperature_degc), from_rest=True)[1]
+    state = start(STATE.new(), parameters)
+    state.missed[:] = 0  # The run starts from rest, so no load was missed.
+    return _drive_of(parameters, state, Log(log.name, log.time_s, *stand_in, log.temperature_degc))[1]
 
 
 def _rmse_mV(voltage_v: Floats, run: Run) -> float:
@@ -67,10 +75,10 @@ def free_running_mV(model: Model[Parameters], run: Run) -> float:
 
 def ahead_errors_v(model: Model[Parameters], log: Log) -> Floats:
     """Of the voltage ten seconds on, given the current that followed. SOC is the gauge's own from before the start."""
-    rows, drive = drive_of(model.parameters, log, from_rest=False)
+    rows, drive, fitted = inverted(model, log)
     time_s, counted = log.time_s[rows], np.cumsum(drive.moved_uAh) * FULL // model.parameters.capacity_uAh
     earlier = np.maximum(np.searchsorted(time_s, time_s - 2 * AHEAD_S, side="right") - 1, 0)
-    soc = (invert(model, drive).soc[earlier] + counted - counted[earlier]).clip(0, FULL)
+    soc = (fitted.soc[earlier] + counted - counted[earlier]).clip(0, FULL)
     residual_v = (roll_out(model, drive, soc) - drive.voltage_uV) / 1e6
     later = np.searchsorted(time_s, time_s + AHEAD_S - 0.5).clip(max=len(rows) - 1)
     return (residual_v[later] - residual_v)[np.abs(time_s[later] - time_s - AHEAD_S) < AHEAD_S]

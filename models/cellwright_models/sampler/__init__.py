@@ -7,9 +7,12 @@ from pydantic import Field, model_validator
 
 from cellwright_models import clock
 from cellwright_models.estimator import Column, Estimates, Estimator, Model, Output, Training
-from cellwright_models.sampler.reference import track
+from cellwright_models.sampler.exercise import cross_levels
+from cellwright_models.sampler.reference import STATE, track
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE, Samples
+from cellwright_models.script import Script
 from cellwright_models.settings import Table
+from cellwright_models.state import State
 
 CHANNELS = (VOLTAGE, CURRENT, TEMPERATURE)
 LARGEST_STEP = 100_000_000
@@ -49,16 +52,24 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
     return Model(Parameters(levels=(voltage, current, temperature), longest_silence_ms=silence_ms))
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
+    state, before, silence_ms = gauge.sampler, gauge.estimate, model.parameters.longest_silence_ms
     timing = (samples.time_ms, clock.intervals_ms(samples), earlier["clock_flags"][:, 0])
-    silence_ms = model.parameters.longest_silence_ms
+    state.tracks["quiet_ms"] += state.elapsed_ms
+    state.elapsed_ms = 0
+    latest = zip(before.event_value, before.event_time_ms, strict=True)
     tracks = [
-        track(samples.readings[channel.name], *timing, levels.step, levels.hysteresis, silence_ms)
-        for channel, levels in zip(CHANNELS, model.parameters.levels, strict=True)
+        track(own, event, samples.readings[channel.name], timing, levels.step, levels.hysteresis, silence_ms)
+        for own, event, channel, levels in zip(state.tracks, latest, CHANNELS, model.parameters.levels, strict=True)
     ]
     kind, value, time_ms = (np.stack(part, axis=1) for part in zip(*tracks, strict=True))
-    count = np.cumsum(np.count_nonzero(kind, axis=1), dtype=np.int64) % 2**32
+    count = (before.event_count + np.cumsum(np.count_nonzero(kind, axis=1), dtype=np.int64)) % 2**32
     return {"event_kind": kind, "event_value": value, "event_time_ms": time_ms, "event_count": count[:, None]}
+
+
+def exercise(model: Model[Parameters], script: Script) -> None:
+    steps = {channel.name: levels.step for channel, levels in zip(CHANNELS, model.parameters.levels, strict=True)}
+    cross_levels(script, steps, model.parameters.longest_silence_ms)
 
 
 def events_raised(estimates: Estimates) -> int:
@@ -102,4 +113,6 @@ ESTIMATOR = Estimator(
         ),
     ),
     needs=("clock",),
+    state=STATE,
+    exercise=exercise,
 )

@@ -9,21 +9,38 @@ import numpy as np
 
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.samples import READING_LIMIT, TICK_PERIOD
+from cellwright_models.state import Array, State, Struct
 
 NONE, START, RISE, FALL, SILENCE, LOST = range(6)
+
+FIRST_MISSING = READING_LIMIT + 1
+
+TRACK = Struct(first="uint32_t", count="uint32_t", previous="int32_t", quiet_ms="uint32_t")
+"""The chip keeps the window as the `count` readings from `first`. While it is not tracking, those are the missing
+ones, or none before the first sample."""
+STATE = Struct(elapsed_ms="uint32_t", due_ms="uint32_t", tracks=Array(TRACK, 3))
+"""The chip adds `elapsed_ms` to each track's `quiet_ms` only when a sample needs a closer look."""
 
 
 @compiled
 def track(
-    readings: Ints, time_ms: Ints, interval_ms: Ints, clock_flags: Ints, step: int, hysteresis: int, silence_ms: int
+    state: State,
+    latest: tuple[int, int],
+    readings: Ints,
+    timing: tuple[Ints, Ints, Ints],
+    step: int,
+    hysteresis: int,
+    silence_ms: int,
 ) -> tuple[Ints, Ints, Ints]:
     """For each sample: the kind of event that it raised, then the value and tick of the latest event."""
     kinds, values, ticks = np.empty_like(readings), np.empty_like(readings), np.empty_like(readings)
-    tracking = False
-    below = above = previous = quiet_ms = value = tick = 0
+    (value, tick), (time_ms, interval_ms, clock_flags) = latest, timing
+    tracking = state.count != 0 and state.first != FIRST_MISSING
+    below = (state.first + 2**31) % 2**32 - 2**31 - 1
+    above = below + 1 + state.count
     for i, reading in enumerate(readings):
         level_under, level_over = reading // step * step, -(-reading // step) * step
-        quiet_ms += interval_ms[i]
+        state.quiet_ms += interval_ms[i]
         kind = NONE
         if abs(reading) > READING_LIMIT:
             kind = LOST if tracking else NONE
@@ -36,13 +53,14 @@ def track(
         elif reading <= below:
             kind, value = FALL, min(level_over, below)
             below, above = level_over - step, level_over + hysteresis
-        elif quiet_ms >= silence_ms:
+        elif state.quiet_ms >= silence_ms:
             kind, value = SILENCE, reading
 
         if kind != NONE:
             crossed = kind in (RISE, FALL)
-            age_ms = interval_ms[i] * (reading - value) // (reading - previous) if crossed else 0
-            tick, quiet_ms = (time_ms[i] - age_ms) % TICK_PERIOD, 0
-        tracking, previous = abs(reading) <= READING_LIMIT, reading
+            age_ms = interval_ms[i] * (reading - value) // (reading - state.previous) if crossed else 0
+            tick, state.quiet_ms = (time_ms[i] - age_ms) % TICK_PERIOD, 0
+        tracking, state.previous = abs(reading) <= READING_LIMIT, reading
         kinds[i], values[i], ticks[i] = kind, value, tick
+    state.first, state.count = below + 1 if tracking else FIRST_MISSING, above - below - 1
     return kinds, values, ticks

@@ -8,10 +8,12 @@ from cellwright_models.log import Log
 from cellwright_models.ratings import FULL_SHARE
 from cellwright_models.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE
 from cellwright_models.settings import Cell
+from cellwright_models.soc.exercise import exercise, usual
 from cellwright_models.soc.fitting import fit
 from cellwright_models.soc.labels import label
 from cellwright_models.soc.parameters import NETWORK, ONE, Parameters
-from cellwright_models.soc.reference import run
+from cellwright_models.soc.reference import accepts, changed, run
+from cellwright_models.soc.state import STATE
 from cellwright_models.soc.survey import Settings, survey
 
 
@@ -65,8 +67,12 @@ ESTIMATOR = Estimator(
     ),
     check=survey,
     truth=truth,
-    follows_changes=True,
+    state=STATE,
+    accepts=accepts,
+    changed=changed,
     networks=(NETWORK,),
     error=lambda model: float(np.mean([each["rmse"] for each in model.scores["trials"].values() if each["rmse"]])),
     tunable={"steps": (2000, 30_000)},
+    usual=usual,
+    exercise=exercise,
 )

@@ -1,7 +1,7 @@
 """Reads the flight recorder's buffer, and explains the corrections in it. docs/formats.md describes the bytes."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from cellwright_models.errors import InputError
 from cellwright_models.soc.parameters import Flag
 from cellwright_models.varints import get_varint
 
-SIGNATURE, FORMAT = b"\xce\x11\xd0", 1
-HEADER, CHECKED_FROM = struct.Struct("<3sBIII8sHBB"), 12
-MOST_SIGNATURES = 64
+SIGNATURE = b"\xce\x11\xd0"
+HEADER, CHECKED_FROM = struct.Struct("<3sBIII8sHB"), 12
+VERSIONS = {1: struct.Struct("<B"), 2: struct.Struct("<II")}
+"""By format, what follows the header: the runtime's version, and from format 2 the name of the state's layout."""
+MOST_SIGNATURES, LEAST_INPUTS = 64, 4
 RESULTS = ("soc_centipercent", "soc_bound_centipercent", "display_centipercent", "soc_flags")
 FRAME_ENDED, SLEPT, SNAPSHOT = 16, 32, 64
 # Columns of a table of records. The sample's members follow the results, and the first of them is the time.
@@ -24,7 +26,9 @@ LEAST_CORRECTION = 50
 @dataclass(frozen=True, eq=False)
 class Dump:
     gauge_hash: str
-    runtime_version: int
+    runtime_version: str
+    state_layout: str | None
+    """None in format 1."""
     records: Ints
     snapshots: dict[int, bytes]
     """The gauge's state before some of the records, the first among them."""
@@ -71,44 +75,44 @@ def _parse(half: Bytes, place: int, state_bytes: int, inputs: int) -> Ints:
     return records[: count if place == len(half) and records[0, KINDS] & SNAPSHOT else 0]
 
 
+def _read_half(content: bytes, start: int) -> tuple[int, int, Dump] | None:
+    """Its number, its length and what it holds; or None if it is damaged."""
+    _, version, used, checksum, number, gauge_hash, state_bytes, inputs = HEADER.unpack_from(content, start)
+    half = np.frombuffer(content[start : start + used], np.uint8)
+    if not (used == len(half) > HEADER.size and _fnv(half[CHECKED_FROM:]) == checksum):
+        return None
+    if version not in VERSIONS:
+        raise InputError(f"dump format {version} is not one that this release knows. Upgrade Cellwright.")
+    first_record = HEADER.size + VERSIONS[version].size
+    if inputs < LEAST_INPUTS or not len(records := _parse(half, first_record, state_bytes, inputs)):
+        return None
+    runtime, *layout = (f"{each:08x}" for each in VERSIONS[version].unpack_from(content, start + HEADER.size))
+    rows = np.flatnonzero(records[:, KINDS] & SNAPSHOT).tolist()
+    snapshots = {row: half[records[row, STATE_AT] :][:state_bytes].tobytes() for row in rows}
+    return number, used, Dump(gauge_hash.hex(), runtime, layout[0] if layout else None, records, snapshots, False)
+
+
+def _recorder_of(dump: Dump) -> tuple[object, ...]:
+    return dump.gauge_hash, dump.runtime_version, dump.state_layout, dump.records.shape[1]
+
+
 def read_dump(content: bytes) -> Dump:
     """Of two halves that do not follow each other, the later is kept."""
     halves, damaged, start = [], False, content.find(SIGNATURE)
     for _ in range(MOST_SIGNATURES):
         if start < 0 or start + HEADER.size > len(content):
             break
-        _, version, used, checksum, number, gauge_hash, state_bytes, inputs, runtime = HEADER.unpack_from(
-            content, start
-        )
-        half = np.frombuffer(content[start : start + used], np.uint8)
-        whole = used == len(half) > HEADER.size and _fnv(half[CHECKED_FROM:]) == checksum
-        if whole and version != FORMAT:
-            raise InputError(f"dump format {version} is not {FORMAT}. Upgrade Cellwright.")
-        records = _parse(half, HEADER.size, state_bytes, inputs) if whole and inputs >= 4 else np.zeros(0, np.int64)
-        if len(records):
-            states = {
-                row: half[at : at + state_bytes].tobytes()
-                for row, (kinds, at) in enumerate(records[:, :SLEEP_S].tolist())
-                if kinds & SNAPSHOT
-            }
-            halves.append((number, Dump(gauge_hash.hex(), runtime, records, states, False)))
-        damaged |= not len(records)
-        start = content.find(SIGNATURE, start + (used if len(records) else 1))
+        if found := _read_half(content, start):
+            halves.append(found)
+        damaged |= not found
+        start = content.find(SIGNATURE, start + (found[1] if found else 1))
     if not halves:
         raise InputError("it holds no whole half of a recorder's dump. Copy the buffer again, as binary.")
-    *earlier, (number, last) = sorted(halves, key=lambda each: each[0])
-    if (
-        not earlier
-        or earlier[-1][0] != number - 1
-        or earlier[-1][1].gauge_hash != last.gauge_hash
-        or earlier[-1][1].records.shape[1] != last.records.shape[1]
-    ):
-        return Dump(last.gauge_hash, last.runtime_version, last.records, last.snapshots, damaged)
-    first = earlier[-1][1]
+    *earlier, (number, _, last) = sorted(halves, key=lambda each: each[0])
+    if not earlier or earlier[-1][0] != number - 1 or _recorder_of(first := earlier[-1][2]) != _recorder_of(last):
+        return replace(last, damaged=damaged)
     snapshots = first.snapshots | {row + len(first.records): state for row, state in last.snapshots.items()}
-    return Dump(
-        last.gauge_hash, last.runtime_version, np.concatenate([first.records, last.records]), snapshots, damaged
-    )
+    return replace(last, records=np.concatenate([first.records, last.records]), snapshots=snapshots, damaged=damaged)
 
 
 def corrections(dump: Dump) -> list[Correction]:

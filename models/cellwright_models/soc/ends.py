@@ -11,10 +11,10 @@ LEAST_RATE = ONE // 200
 NEVER, ALWAYS = -30_000, 30_000
 PACK_ENDS, FRAME_ENDED = "pack.ends", "soc.frame_ended"
 """Among the estimates: a pack's table of ends, with a row for each sample, and which samples end a frame."""
-# Columns of a table of ends. In centipercent: the SOC that cannot be used, the SOC that a charge is expected to reach,
-# the most that the display may show, and the SOC under which the cell may be empty. Then how far the voltage is above
-# that of a full charge, and of a full cell at rest; the tail rate; and the SOC at the end of a charge, with its sigma.
-RESERVE, TOP, CAP, EMPTY_UNDER, OVER_FULL, OVER_RESTED, TAIL_RATE, FULL_SOC, FULL_SIGMA = range(9)
+# Columns of a table of ends. In centipercent: the SOC that cannot be used, the most that the display may show, and the
+# SOC under which the cell may be empty. Then how far the voltage is above that of a full charge, and of a full cell at
+# rest; the tail rate; and the SOC at the end of a charge, with its sigma.
+RESERVE, CAP, EMPTY_UNDER, OVER_FULL, OVER_RESTED, TAIL_RATE, FULL_SOC, FULL_SIGMA = range(8)
 
 
 def ends_of_a_cell(cell: CellLimits, frames: Ints) -> Ints:
@@ -26,7 +26,6 @@ def ends_of_a_cell(cell: CellLimits, frames: Ints) -> Ints:
     over = fast - cell.full_count
     columns = (
         cell.reserve_centipercent,
-        FULL_CENTIPERCENT,
         cap,
         empty_under,
         over,

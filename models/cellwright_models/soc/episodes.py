@@ -14,6 +14,7 @@ from cellwright_models.soc.circuit import Circuit
 from cellwright_models.soc.imagined import PERIOD_S, Prior, imagine
 from cellwright_models.soc.parameters import CellLimits, as_tuple
 from cellwright_models.soc.runs import Run
+from cellwright_models.soc.state import OBSERVER
 
 MADE_UP_SHARE = 0.15
 FROM_THE_TOP_SHARE = 0.25
@@ -171,7 +172,7 @@ def _observed(run: Run, cell: CellLimits, allowed_rate: float, random: np.random
         for each in (1e6 * voltage_v, 1e6 * current_a, 1e3 * degc)
     )
     interval_ms = np.rint(1000 * np.diff(log.time_s, prepend=log.time_s[0])).astype(np.int64)
-    frames = observer.observe(as_tuple(cell), interval_ms, np.zeros(rows, np.int64), *readings)
+    frames = observer.observe(OBSERVER.new(), as_tuple(cell), interval_ms, np.zeros(rows, np.int64), *readings)
     at = frames[:, observer.ROW]
     hours = (log.time_s[at] - log.time_s[0]) / 3600
     # Thinned samples would count badly. The observer is to learn from the sensor's errors alone.

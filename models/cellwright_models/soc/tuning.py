@@ -10,12 +10,13 @@ import numpy as np
 from cellwright_models import clock, counter
 from cellwright_models.arrays import Ints
 from cellwright_models.capacity.parameters import CAPACITY_SIGMA
-from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, Estimates, Model
+from cellwright_models.estimator import CAPACITY, FULL_CENTIPERCENT, Model
 from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE, to_samples
-from cellwright_models.soc.fusion import fuse
+from cellwright_models.soc.fusion import OUTPUTS, fuse
 from cellwright_models.soc.parameters import Parameters, Tuning, as_tuple
 from cellwright_models.soc.reference import fusion_inputs
 from cellwright_models.soc.runs import Run, Trial, rmse_points, trial_figure
+from cellwright_models.soc.state import STATE
 from cellwright_models.truth import soc_fraction
 
 # What each trial's error is measured against when they are added up.
@@ -78,7 +79,7 @@ def tune(
         gains = as_tuple(tuning)
         return {
             name: score_trial(
-                trial, runs[name], [[fuse(cell, gains, *each)[:, :2] for each in row] for row in inputs[name]]
+                trial, runs[name], [[_soc_and_bound(cell, gains, each) for each in row] for row in inputs[name]]
             )
             for name, trial in trials.items()
         }
@@ -129,10 +130,15 @@ def _fusion_inputs(
     model: Model[Parameters], timing: Model[clock.Parameters], run: Run
 ) -> tuple[Any, Any, Ints, Ints, bool]:
     samples = to_samples(run.log, (VOLTAGE, CURRENT, TEMPERATURE), timing.parameters.longest_gap_ms)
-    earlier: Estimates = clock.run(timing, samples, {})
+    earlier = counter.count_samples(samples, timing.parameters.longest_gap_ms)
     if run.capacity_ah is not None:
         # The capacity that the gauge would have learned by then, a little out of date.
         earlier[CAPACITY.name] = np.full((len(samples), 1), round(1e6 * run.capacity_ah * (1 + STALE_CAPACITY)))
         earlier[CAPACITY_SIGMA] = np.full((len(samples), 1), round(STALE_CAPACITY * 2**16))
         earlier["capacity_flags"] = np.zeros((len(samples), 1), np.int64)
-    return fusion_inputs(model, samples, earlier | counter.run(timing, samples, earlier))
+    return fusion_inputs(model, STATE.new(), samples, earlier)
+
+
+def _soc_and_bound(cell: Any, gains: Any, inputs: tuple[Any, Any, Ints, Ints, bool]) -> Ints:
+    """From a gauge that has just started."""
+    return fuse(STATE.new(), np.zeros(len(OUTPUTS), np.int64), FULL_CENTIPERCENT, cell, gains, *inputs)[0][:, :2]

@@ -2,14 +2,14 @@
 
 from statistics import fmean
 
-from cellwright_models.cells.reading import WIDEST
-from cellwright_models.estimator import Column, Estimator, Model, Output, Saved
+from cellwright_models.estimator import Column, Estimator, Model, Output
 from cellwright_models.network.graph import packed_offsets
 from cellwright_models.samples import CURRENT
+from cellwright_models.spread.exercise import exercise
 from cellwright_models.spread.fitting import fit, hours_to_train_on
-from cellwright_models.spread.hours import HOUR_S, STALE_H
 from cellwright_models.spread.parameters import HORIZONS, NETWORK, Parameters, Settings
-from cellwright_models.spread.reference import STANDING_H, WARM_HOURS, run
+from cellwright_models.spread.reference import SAVED, WARM_HOURS, accepts, changed, run
+from cellwright_models.spread.state import DAY_H, KEPT, STATE
 
 
 def _by_horizon(name: str, label: str, meaning: str) -> Output:
@@ -60,18 +60,11 @@ ESTIMATOR = Estimator(
         _by_horizon("forecast_high_100uV", "Spread High", "The end of its 90 % interval."),
     ),
     needs=("cells",),
-    saved=(
-        Saved(32, "into_hour_s", "spread.into_s", "int32_t", -HOUR_S, HOUR_S),
-        Saved(33, "hour_cover_s", "spread.hour.cover_s", "uint16_t", 0, 4 * HOUR_S),
-        Saved(34, "hour_median_100uV", "spread.hour.median", "int16_t", 0, WIDEST),
-        Saved(35, "hourly_spread_100uV", "estimate.hourly_spread_100uV", "int16_t", -1, WIDEST),
-        Saved(36, "spread_level", "spread.level", "int32_t", 0, WIDEST << 8),
-        Saved(37, "observed_hours", "spread.hours", "uint8_t", 0, 255),
-        Saved(38, "fresh_hours", "spread.fresh_h", "uint8_t", 0, STALE_H),
-        Saved(39, "warm_up_hours", "estimate.warm_up_hours", "uint8_t", 0, WARM_HOURS),
-        Saved(40, "standing_hours", "spread.standing_h", "uint8_t", 0, STANDING_H),
-    ),
-    follows_changes=True,
+    saved=SAVED,
+    state=STATE,
+    indices={"now": DAY_H - 1, "hour.count": KEPT},
+    accepts=accepts,
+    changed=changed,
     check=hours_to_train_on,
     networks=(NETWORK,),
     error=lambda model: fmean(each for each in model.scores["validation"]["gauge"]["rmse"] if each is not None),
@@ -79,4 +72,5 @@ ESTIMATOR = Estimator(
     infers_seldom=True,
     sizes=_sizes,
     sees_pack=True,
+    exercise=exercise,
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import missing_extra
-from cellwright_models.spread.parameters import HORIZONS, ONE, Arma
+from cellwright_models.spread.parameters import HORIZONS, NO_ARMA, ONE, Arma
 
 MOST_HOURS = 20_000
 """The latest ones are fitted."""
@@ -19,7 +19,7 @@ def fit_arma(departures: Floats, ar_order: int, ma_order: int, differenced: bool
 
     departures = departures[-MOST_HOURS:]
     if not np.nanstd(departures) > 0:
-        return Arma()
+        return NO_ARMA
     # Its own first guess drops the missing hours, and may not be stationary.
     start = [*[0.5][:ar_order], *[0.0] * (max(ar_order - 1, 0) + ma_order), 1.0]
     model = ARIMA(departures / np.nanstd(departures), order=(ar_order, int(differenced), ma_order), trend="n")

@@ -9,6 +9,7 @@ import numpy as np
 from cellwright_models import cells, counter
 from cellwright_models.arrays import Bools, Floats, Ints
 from cellwright_models.cells.reading import read
+from cellwright_models.cells.state import STATE as CELLS_STATE
 from cellwright_models.errors import InputError
 from cellwright_models.estimator import Model, Training
 from cellwright_models.log import Log
@@ -18,9 +19,20 @@ from cellwright_models.spread.arma import fit_arma
 from cellwright_models.spread.blending import interval_ends, weigh
 from cellwright_models.spread.diagnostics import diagnose
 from cellwright_models.spread.hours import STALE_H, Hours, gather
-from cellwright_models.spread.parameters import HORIZONS, MEMBERS, NETWORK, ONE, Arma, Feed, Parameters, Settings
+from cellwright_models.spread.parameters import (
+    HORIZONS,
+    MEMBERS,
+    NETWORK,
+    NO_ARMA,
+    NO_FEED,
+    ONE,
+    Arma,
+    Parameters,
+    Settings,
+)
 from cellwright_models.spread.reference import Track
 from cellwright_models.spread.scores import compare, later, naive_forecasts
+from cellwright_models.spread.state import STATE
 
 LEAST_HOURS, LEAST_FOR_A_NETWORK, HELPS_FROM = 24, 100, 1000
 """Observed hours: for any model, for a GRU or LSTM, and for the blend to try a network."""
@@ -34,7 +46,9 @@ ARMA, NET = len(MEMBERS) - 2, len(MEMBERS) - 1
 def hours_of(log: Log) -> Hours:
     """As the chip gathers them."""
     samples, earlier = counter.count_log(log, cells.INPUTS, 1)
-    return gather(read(samples, earlier["clock_flags"][:, 0]), samples.readings[CURRENT.name])
+    return gather(
+        STATE.new(), read(CELLS_STATE.new(), samples, earlier["clock_flags"][:, 0]), samples.readings[CURRENT.name]
+    )
 
 
 def series_mV(hours: Hours) -> Floats:
@@ -80,7 +94,7 @@ def _history(parts: Sequence[Hours], level: int, level_hours: int) -> _History:
         )
         for each in parts
     ]
-    tracks = [reference.track(each, level, level_hours) for each in parts]
+    tracks = [reference.track(STATE.new(), each, level, level_hours) for each in parts]
     shares = [np.cumsum(each.spread >= 0) / max((each.spread >= 0).sum(), 1) for each in parts]
     return _History(
         Hours(*map(np.concatenate, zip(*parts, strict=True))),
@@ -98,7 +112,7 @@ class _Members:
         """The float network stands in for the quantized one, as it is quicker."""
         known, net = history.known, self.network
         learned = networks.float_forecasts(net.feed, net.layers, history.hours, known) if net else 0 * known.day
-        return reference.members(known, reference.arma_forecasts(self.arma, known), learned)
+        return reference.members(known, reference.arma_forecasts(STATE.new(), self.arma, known), learned)
 
 
 @dataclass(frozen=True)
@@ -113,7 +127,7 @@ class _Fitter:
         settings, (hours, known) = self.settings, self.history.up_to(share)
         stage = "Fitting the forecaster" + f" to the first {share:.0%}" * (share < 1)
         self.training.progress(stage)
-        arma, network = Arma(), None
+        arma, network = NO_ARMA, None
         if settings.model not in ("gru", "lstm"):
             orders = (
                 settings.ar_order * (settings.model != "ma"),
@@ -151,7 +165,7 @@ def _weighed(history: _History, departures: Ints, scored: Bools) -> tuple[Ints, 
 def _best_level(parts: Sequence[Hours]) -> int:
     def error(level_hours: int) -> float:
         history = _history(parts, 0, level_hours)
-        return _weighed(history, _Members(Arma(), None).departures(history), _scored(history, ORIGINS[0]))[1]
+        return _weighed(history, _Members(NO_ARMA, None).departures(history), _scored(history, ORIGINS[0]))[1]
 
     return min(LEVEL_HOURS, key=error)
 
@@ -194,7 +208,7 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
         level=level,
         level_hours=level_hours,
         arma=final.arma,
-        feed=final.network.feed if final.network else Feed(),
+        feed=final.network.feed if final.network else NO_FEED,
         weights=tuple(map(tuple, weights.tolist())),
         **_intervals(history, reference.blend(weights, history.known, departures), scored),
     )
@@ -218,7 +232,8 @@ def _intervals(history: _History, forecasts: Ints, scored: Bools) -> dict[str, A
     nearest = scored.any(axis=0).argmax()
     shares = np.abs(misses[:, nearest]) / np.maximum(forecasts[:, nearest], reference.LEAST_LEVEL)
     error = round(ONE * np.nanmean(np.minimum(shares, 1)))
-    errors = reference.running_error(spreads, np.where(scored[:, 0], forecasts[:, 0], -1), error)
+    expected = np.insert(np.where(scored[:, 0], forecasts[:, 0], -1), 0, -1)
+    errors = reference.running_error(spreads, expected, error << 8)
     below, above = interval_ends(256 * misses / np.maximum(reference.widths(forecasts, errors), 1))
     return {"error": error, "below": tuple(below.tolist()), "above": tuple(above.tolist())}
 

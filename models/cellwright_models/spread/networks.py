@@ -13,7 +13,7 @@ from cellwright_models.network.graph import Graph, packed_offsets
 from cellwright_models.network.layers import Gru, Layer, Linear, Lstm, step_graph
 from cellwright_models.network.quantizer import Precision, quantize, run_quantized
 from cellwright_models.spread.hours import STALE_H, Hours
-from cellwright_models.spread.parameters import ONE, Feed, Settings
+from cellwright_models.spread.parameters import NO_FEED, ONE, Feed, Settings
 from cellwright_models.spread.reference import Track, features
 from cellwright_models.spread.scores import later
 
@@ -83,6 +83,10 @@ def _scaling(settings: Settings, hours: Hours, known: Track) -> Feed:
         return round(256 * ONE * reach / max(np.abs(values).max(), least)) if values.any() else 0
 
     return Feed(
+        output_gain=0,
+        output_zero_point=0,
+        state_zero_points=NO_FEED.state_zero_points,
+        state_stride=0,
         inputs=7 if settings.model == "blend" else 3,
         spread_gain=gain(known.last / 1, 3.5, 16),
         load_gain=gain(hours.load / 1, 2, 1),

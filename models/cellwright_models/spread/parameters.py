@@ -38,24 +38,28 @@ class Settings(Table):
 
 
 class Arma(Table):
-    response: ByHorizon = (0,) * HORIZONS
+    response: ByHorizon
     """What a surprise adds to each later hour, in Q12."""
-    lags: ByHorizon = (0,) * HORIZONS
+    lags: ByHorizon
     """The autoregression's coefficients, in Q12."""
 
 
 class Feed(Table):
     """How the network is fed and read. Gains are in Q8, and the output's in Q16."""
 
-    inputs: Literal[0, 3, 7] = 0
-    spread_gain: Int32 = 0
-    load_gain: Int32 = 0
-    centre_gain: Int32 = 0
-    centre_mV: Int16 = 0
-    output_gain: Int32 = 0
-    output_zero_point: Int16 = 0
-    state_zero_points: Annotated[tuple[Int16, ...], Field(min_length=4, max_length=4)] = (0,) * 4
-    state_stride: int = Field(default=0, ge=0, le=64)
+    inputs: Literal[0, 3, 7]
+    spread_gain: Int32
+    load_gain: Int32
+    centre_gain: Int32
+    centre_mV: Int16
+    output_gain: Int32
+    output_zero_point: Int16
+    state_zero_points: Annotated[tuple[Int16, ...], Field(min_length=4, max_length=4)]
+    state_stride: int = Field(ge=0, le=64)
+
+
+NO_ARMA = Arma(response=(0,) * HORIZONS, lags=(0,) * HORIZONS)
+NO_FEED = Feed.model_validate(dict.fromkeys(Feed.model_fields, 0) | {"state_zero_points": (0,) * 4})
 
 
 class Parameters(Table):
@@ -64,12 +68,12 @@ class Parameters(Table):
     """In Q8 counts. It is used if `level_hours` is 0."""
     level_hours: int = Field(ge=0, le=255)
     """The observed hours that the level is a mean of."""
-    arma: Arma = Arma()
-    feed: Feed = Feed()
+    arma: Arma
+    feed: Feed
     weights: Annotated[tuple[Weights, ...], Field(min_length=HORIZONS, max_length=HORIZONS)]
     """For each horizon and member. What they leave of 1 goes to the level."""
-    error: int = Field(default=0, ge=0, le=ONE)
+    error: int = Field(ge=0, le=ONE)
     """The usual error of the next hour's forecast as a share of it, until the gauge has seen its own."""
-    below: ByHorizon = (0,) * HORIZONS
-    above: ByHorizon = (0,) * HORIZONS
+    below: ByHorizon
+    above: ByHorizon
     """The interval's ends, in Q8 such errors."""

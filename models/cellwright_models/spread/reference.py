@@ -5,19 +5,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellwright_models.arrays import Ints, clip, compiled, held
+from cellwright_models.arrays import Bools, Ints, clip, compiled, held
 from cellwright_models.cells import readings_in
-from cellwright_models.estimator import Estimates, Model
-from cellwright_models.network.graph import Graph
+from cellwright_models.cells.reading import WIDEST as WIDEST_READING
+from cellwright_models.estimator import RESTORED, Estimates, Model, Saved, join_estimates, keep_last
+from cellwright_models.network.graph import Graph, packed_offsets
 from cellwright_models.network.interpreter import run_steps
 from cellwright_models.samples import CURRENT, Samples
-from cellwright_models.spread.hours import DAY_H, STALE_H, Hours, gather
+from cellwright_models.spread.hours import HOUR_S, LEAST_READINGS, STALE_H, Hours, gather
 from cellwright_models.spread.parameters import HORIZONS, NETWORK, ONE, Arma, Feed, Parameters
+from cellwright_models.spread.state import DAY_H
+from cellwright_models.state import State
 
 FARTHEST, LEAST_LEVEL, WIDEST = 32 * ONE, 5, 32_767
 RECENT_HOURS, MOST_DAYS, ERROR_HOURS, WARM_HOURS = 4, 32, 48, 6
 STANDING_H = 120
 FEATURE_LIMIT = 4 * ONE - 128
+FORECASTS = ("forecast_100uV", "forecast_low_100uV", "forecast_high_100uV")
+OUTPUTS = ("hourly_spread_100uV", "spread_warning", "hours_left", "warm_up_hours", *FORECASTS)
+SAVED = (
+    Saved(32, "into_hour_s", "spread.into_s", "int32_t", -HOUR_S, HOUR_S),
+    Saved(33, "hour_cover_s", "spread.hour.cover_s", "uint16_t", 0, 4 * HOUR_S),
+    Saved(34, "hour_median_100uV", "spread.hour.median", "int16_t", 0, WIDEST_READING),
+    Saved(35, "hourly_spread_100uV", "estimate.hourly_spread_100uV", "int16_t", -1, WIDEST_READING),
+    Saved(36, "spread_level", "spread.level", "int32_t", 0, WIDEST_READING << 8),
+    Saved(37, "observed_hours", "spread.hours", "uint8_t", 0, 255),
+    Saved(38, "fresh_hours", "spread.fresh_h", "uint8_t", 0, STALE_H),
+    Saved(39, "warm_up_hours", "estimate.warm_up_hours", "uint8_t", 0, WARM_HOURS),
+    Saved(40, "standing_hours", "spread.standing_h", "uint8_t", 0, STANDING_H),
+)
 
 
 class Alert(enum.IntEnum):
@@ -31,14 +47,15 @@ class Track(NamedTuple):
     level: Ints
     age_h: Ints
     """Since the last observed hour, up to STALE_H, which it also is before the first."""
-    seen: Ints
-    """Observed hours since the forecast was last stale."""
     last: Ints
     recent: Ints
     usual: Ints
     """At the time of day of the last observed hour."""
     day: Ints
     """The usual departure at each of the next 24 hours."""
+
+
+FIRST_OF_DAY = len(Track._fields) - 1
 
 
 @compiled
@@ -49,25 +66,30 @@ def _departure(value: int, level: int) -> int:
 
 
 @compiled
-def _track(spreads: Ints, level: int, level_hours: int) -> Ints:
-    rows, day, days = (
-        np.empty((len(spreads), 6 + DAY_H), np.int64),
-        np.zeros(DAY_H, np.int64),
-        np.zeros(DAY_H, np.int64),
-    )
-    age_h, hours, seen, mean, last, recent, usual = STALE_H, 0, 0, 0, 0, 0, 0
+def _observe(state: State, spread: int, level: int, level_hours: int) -> None:
+    now = state.now
+    state.hours, state.days[now] = min(state.hours + 1, 255), min(state.days[now] + 1, MOST_DAYS)
+    state.recent_level = _toward(state.recent_level, spread << 8, min(state.hours, RECENT_HOURS))
+    state.level = _toward(state.level, spread << 8, min(state.hours, level_hours)) if level_hours else level
+    state.last, state.recent = _departure(spread << 8, state.level), _departure(state.recent_level, state.level)
+    state.usual = state.day[now] = _toward(state.day[now], min(state.last, WIDEST), state.days[now] + 1)
+
+
+@compiled
+def _known(state: State, row: Ints) -> None:
+    """Fills in a row of `Track`."""
+    row[:FIRST_OF_DAY] = (state.level, STALE_H - state.fresh_h, state.last, state.recent, state.usual)
+    row[FIRST_OF_DAY:] = np.roll(state.day, -state.now)
+
+
+@compiled
+def _track(state: State, spreads: Ints, level: int, level_hours: int) -> Ints:
+    rows = np.empty((len(spreads), FIRST_OF_DAY + DAY_H), np.int64)
     for i, spread in enumerate(spreads):
-        now = i % DAY_H
-        age_h = 0 if spread >= 0 else min(age_h + 1, STALE_H)
-        seen = 0 if age_h == STALE_H else min(seen + (spread >= 0), WARM_HOURS)
         if spread >= 0:
-            hours, days[now] = min(hours + 1, 255), min(days[now] + 1, MOST_DAYS)
-            mean = _toward(mean, spread << 8, min(hours, RECENT_HOURS))
-            level = _toward(level, spread << 8, min(hours, level_hours)) if level_hours else level
-            last, recent = _departure(spread << 8, level), _departure(mean, level)
-            usual = day[now] = _toward(day[now], min(last, WIDEST), days[now] + 1)
-        rows[i, :6] = (level, age_h, seen, last, recent, usual)
-        rows[i, 6:] = np.roll(day, -1 - now)
+            _observe(state, spread, level, level_hours)
+        state.fresh_h, state.now = STALE_H if spread >= 0 else max(state.fresh_h - 1, 0), (state.now + 1) % DAY_H
+        _known(state, rows[i])
     return rows
 
 
@@ -76,15 +98,18 @@ def _toward(value: int, target: int, hours: int) -> int:
     return value + abs(target - value) // hours * (1 if target > value else -1)
 
 
-def track(hours: Hours, level: int, level_hours: int) -> Track:
-    rows = _track(hours.spread, level, level_hours)
-    return Track._make([*rows[:, :6].T, rows[:, 6:]])
+def _as_track(rows: Ints) -> Track:
+    return Track._make([*rows[:, :FIRST_OF_DAY].T, rows[:, FIRST_OF_DAY:]])
+
+
+def track(state: State, hours: Hours, level: int, level_hours: int) -> Track:
+    return _as_track(_track(state, hours.spread, level, level_hours))
 
 
 @compiled
-def _arma(last: Ints, age_h: Ints, response: Ints, lags: Ints) -> Ints:
+def _arma(ahead: Ints, last: Ints, age_h: Ints, response: Ints, lags: Ints) -> Ints:
     """The state is the forecast itself. An hour that was not observed brings no surprise."""
-    forecasts, ahead = np.empty((len(last), HORIZONS), np.int64), np.zeros(HORIZONS, np.int64)
+    forecasts = np.empty((len(last), HORIZONS), np.int64)
     for i in range(len(last)):
         if age_h[i] < STALE_H:
             surprise, total = last[i] - ahead[0] if age_h[i] == 0 else 0, 0
@@ -96,8 +121,8 @@ def _arma(last: Ints, age_h: Ints, response: Ints, lags: Ints) -> Ints:
     return forecasts
 
 
-def arma_forecasts(arma: Arma, known: Track) -> Ints:
-    return _arma(known.last, known.age_h, np.array(arma.response), np.array(arma.lags))
+def arma_forecasts(state: State, arma: Arma, known: Track) -> Ints:
+    return _arma(state.ahead, known.last, known.age_h, np.array(arma.response), np.array(arma.lags))
 
 
 def features(feed: Feed, hours: Hours, known: Track) -> Ints:
@@ -115,11 +140,13 @@ def features(feed: Feed, hours: Hours, known: Track) -> Ints:
     return np.stack(columns[: feed.inputs], axis=1).clip(-FEATURE_LIMIT, FEATURE_LIMIT)
 
 
-def network_forecasts(feed: Feed, network: Graph | None, hours: Hours, known: Track) -> Ints:
+def network_forecasts(state: State, feed: Feed, network: Graph | None, hours: Hours, known: Track) -> Ints:
     forecasts, fresh = np.zeros((len(known.last), HORIZONS), np.int64), known.age_h < STALE_H
     if network:
         inputs = features(feed, hours, known)[fresh]
-        outputs = run_steps(network, inputs + 64 >> 7 if network.inputs[0].dtype == "int8" else inputs)
+        places = packed_offsets(network.inputs[1:])
+        states = [state.states[at : at + each.size] for at, each in zip(places, network.inputs[1:], strict=False)]
+        outputs = run_steps(network, inputs + 64 >> 7 if network.inputs[0].dtype == "int8" else inputs, states)
         forecasts[fresh] = ((outputs - feed.output_zero_point) * feed.output_gain >> 16).clip(-FARTHEST, FARTHEST)
     return forecasts
 
@@ -138,58 +165,113 @@ def blend(weights: Ints, known: Track, departures: Ints) -> Ints:
 
 
 @compiled
-def running_error(spreads: Ints, next_hour: Ints, error: int) -> Ints:
-    """The mean error of the next hour's forecast, as a share of it in Q12."""
-    errors, mean = np.empty_like(spreads), error << 8
+def running_error(spreads: Ints, expected: Ints, error: int) -> Ints:
+    """The mean error of each hour's forecast from the hour before, as a share of it in Q20, starting from `error`."""
+    errors = np.empty_like(spreads)
     for i, spread in enumerate(spreads):
-        if i and spread >= 0 and next_hour[i - 1] >= 0:
-            mean = _toward(mean, min(abs(_departure(spread << 8, next_hour[i - 1] << 8)), ONE) << 8, ERROR_HOURS)
-        errors[i] = mean >> 8
+        if spread >= 0 and expected[i] >= 0:
+            error = _toward(error, min(abs(_departure(spread << 8, expected[i] << 8)), ONE) << 8, ERROR_HOURS)
+        errors[i] = error
     return errors
 
 
 def widths(forecasts: Ints, errors: Ints) -> Ints:
     """One running error of each forecast, in Q8 counts."""
-    return np.maximum(forecasts, LEAST_LEVEL) * errors[:, None] >> 4
+    return np.maximum(forecasts, LEAST_LEVEL) * (errors[:, None] >> 8) >> 4
 
 
-def _hours_left(spreads: Ints, doubled: Ints, limit: int) -> Ints:
-    """Until the forecast, halfway up to the end of its interval, reaches the limit.
-
-    An observed hour that gives such a forecast, or is within a fifth of the limit, raises a warning for five days.
-    """
-    passes, hour = doubled >= 2 * limit, np.arange(len(spreads))
-    raised = (spreads >= 0) & (passes.any(axis=1) | (5 * spreads >= 4 * limit))
-    standing_h = np.maximum.accumulate(np.where(raised, hour + STANDING_H, 0)) - hour
-    return np.select([passes.any(axis=1), standing_h > 0], [passes.argmax(axis=1) + 1, HORIZONS], -1)
+def _start(model: Model[Parameters], state: State) -> None:
+    """What is not saved starts as it does in a new gauge."""
+    parameters, feed = model.parameters, model.parameters.feed
+    state.level, state.error = state.level if parameters.level_hours else parameters.level, parameters.error << 8
+    zero_points = np.repeat(feed.state_zero_points, feed.state_stride)
+    state.states[: len(zero_points)] = zero_points
 
 
-def forecast(model: Model[Parameters], hours: Hours) -> Estimates:
-    """The outputs at the end of each hour."""
-    parameters = model.parameters
-    known = track(hours, parameters.level, parameters.level_hours)
-    network = network_forecasts(parameters.feed, model.networks.get(NETWORK), hours, known)
-    middle = blend(np.array(parameters.weights), known, members(known, arma_forecasts(parameters.arma, known), network))
-    width = widths(middle, running_error(hours.spread, middle[:, 0], parameters.error))
+def _publish(model: Model[Parameters], gauge: State, hours: Hours, known: Track) -> Estimates:
+    """The forecasts and their intervals, at the end of each hour."""
+    parameters, state = model.parameters, gauge.spread
+    network = network_forecasts(state, parameters.feed, model.networks.get(NETWORK), hours, known)
+    departures = members(known, arma_forecasts(state, parameters.arma, known), network)
+    middle = blend(np.array(parameters.weights), known, departures)
+    errors = running_error(hours.spread, np.insert(middle[:, 0], 0, gauge.estimate.forecast_100uV[0]), state.error)
+    state.error, width = errors[-1], widths(middle, errors)
     low, high = (
         np.where(middle < 0, -1, (middle + (width * np.array(ends) + 2**15 >> 16)).clip(0, WIDEST))
         for ends in (parameters.below, parameters.above)
     )
-    observed = hours.spread >= 0
-    latest = held(hours.spread[observed], observed, -1)
-    hours_left = np.where(latest >= parameters.limit, 0, _hours_left(hours.spread, middle + high, parameters.limit))
-    scalars = {
-        "hourly_spread_100uV": latest,
-        "spread_warning": np.select([hours_left == 0, hours_left > 0], [Alert.OVER, Alert.EXPECTED], 0),
-        "hours_left": hours_left,
-        "warm_up_hours": WARM_HOURS - known.seen,
-    }
-    vectors = {"forecast_100uV": middle, "forecast_low_100uV": low, "forecast_high_100uV": high}
-    return {name: values[:, None] for name, values in scalars.items()} | vectors
+    return dict(zip(FORECASTS, (middle, low, high), strict=True))
 
 
-def run(model: Model[Parameters], samples: Samples, earlier: Estimates) -> Estimates:
-    hours = gather(readings_in(earlier), samples.readings[CURRENT.name])
-    closed = np.bincount(hours.closed_by, minlength=len(samples))
-    before = {"spread_warning": 0, "warm_up_hours": WARM_HOURS}
-    return {name: held(values, closed, before.get(name, -1)) for name, values in forecast(model, hours).items()}
+def _warn(limit: int, latest: Ints, passes_h: Ints, standing_h: Ints) -> Estimates:
+    hours_left = np.select([latest >= limit, passes_h > 0, standing_h > 0], [0, passes_h, HORIZONS], -1)
+    warning = np.select([hours_left == 0, hours_left > 0], [Alert.OVER, Alert.EXPECTED], 0)
+    return {"spread_warning": warning[:, None], "hours_left": hours_left[:, None]}
+
+
+@compiled
+def _count_down(state: State, warm_up_h: int, spreads: Ints, age_h: Ints, is_raised: Bools) -> tuple[Ints, Ints]:
+    """For each hour: those still to observe before the forecast is settled, and those for which a warning stands."""
+    warm_ups_h, standings_h = np.empty_like(spreads), np.empty_like(spreads)
+    for i, spread in enumerate(spreads):
+        warm_ups_h[i] = warm_up_h = WARM_HOURS if age_h[i] == STALE_H else max(warm_up_h - (spread >= 0), 0)
+        standings_h[i] = state.standing_h = STANDING_H if is_raised[i] else max(state.standing_h - 1, 0)
+    return warm_ups_h, standings_h
+
+
+def _forecast(model: Model[Parameters], gauge: State, hours: Hours) -> Estimates:
+    """The outputs at the end of each hour. The gauge's estimate becomes the last of them."""
+    parameters, state, estimate, observed = model.parameters, gauge.spread, gauge.estimate, hours.spread >= 0
+    if observed[0] and not state.hours:
+        _start(model, state)
+    known = track(state, hours, parameters.level, parameters.level_hours)
+    outputs = _publish(model, gauge, hours, known)
+
+    # The limit is expected once the forecast, halfway up to the end of its interval, reaches it. An observed hour
+    # that gives such a forecast, or is within a fifth of the limit, raises a warning for five days.
+    passes = outputs["forecast_100uV"] + outputs["forecast_high_100uV"] >= 2 * parameters.limit
+    passes_h = np.where(passes.any(axis=1), passes.argmax(axis=1) + 1, 0)
+    is_raised = observed & ((passes_h > 0) | (5 * hours.spread >= 4 * parameters.limit))
+    warm_up_h, standing_h = _count_down(state, estimate.warm_up_hours, hours.spread, known.age_h, is_raised)
+    latest = held(hours.spread[observed], observed, estimate.hourly_spread_100uV)
+    outputs |= {"hourly_spread_100uV": latest[:, None], "warm_up_hours": warm_up_h[:, None]}
+    outputs |= _warn(parameters.limit, latest, passes_h, standing_h)
+    keep_last(estimate, outputs)
+    return outputs
+
+
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
+    hours = gather(gauge.spread, readings_in(earlier), samples.readings[CURRENT.name])
+    parts = [{name: np.array(gauge.estimate[name], ndmin=2) for name in OUTPUTS}]
+    # A gauge starts at its first observed hour, so that begins a stretch of its own.
+    for stretch in np.split(np.arange(len(hours.spread)), np.flatnonzero(hours.spread >= 0)[:1]):
+        if len(stretch):
+            parts.append(_forecast(model, gauge, Hours(*(column[stretch] for column in hours))))
+    latest = np.cumsum(np.bincount(hours.closed_by, minlength=len(samples)))
+    return {name: values[latest] for name, values in join_estimates(parts).items()}
+
+
+def accepts(model: Model[Parameters], gauge: State, name: str, value: int) -> bool:
+    """A fixed level cannot be set, nor the median of an hour that has no reading."""
+    if name == "spread_level":
+        return model.parameters.level_hours > 0
+    return name != "hour_median_100uV" or gauge.spread.hour.cover_s > 0
+
+
+def changed(model: Model[Parameters], gauge: State, name: str) -> None:
+    """The median of an hour that was under way comes back as one reading. All else follows from the saved values."""
+    parameters, state, estimate, hour = model.parameters, gauge.spread, gauge.estimate, gauge.spread.hour
+    if name != RESTORED and name not in (saved.name for saved in SAVED):
+        return
+    if hour.cover_s and not hour.taken:
+        hour.taken, hour.centre_mV = LEAST_READINGS, LEAST_READINGS * parameters.feed.centre_mV
+    if hour.cover_s and (name in (RESTORED, "hour_median_100uV") or not hour.count):
+        hour.kept[0], hour.count = hour.median, 1
+
+    _start(model, state)
+    state.recent_level = max(estimate.hourly_spread_100uV, 0) << 8
+    state.last = state.recent = _departure(state.recent_level, state.level)
+    row = np.empty((1, FIRST_OF_DAY + DAY_H), np.int64)
+    _known(state, row[0])
+    keep_last(estimate, _publish(model, gauge, Hours(*np.array([[-1], [0], [0], [0]])), _as_track(row)))
+    keep_last(estimate, _warn(parameters.limit, *np.array([[estimate.hourly_spread_100uV], [0], [state.standing_h]])))

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from cellwright_models.arrays import Bools, Floats, held
-from cellwright_models.spread.hours import DAY_H
 from cellwright_models.spread.parameters import HORIZONS
+from cellwright_models.spread.state import DAY_H
 
 SHOWN_H = (1, 4, 8, 12, 16, 24)
 NAIVE = ("persistence", "mean", "yesterday")
