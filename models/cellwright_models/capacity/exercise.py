@@ -45,7 +45,8 @@ def exercise(model: Model[Parameters], script: Script) -> None:
     # From the end of a charge to a long rest, and from there to empty.
     load_uA = max(min(parameters.seen.heaviest_uA * 7 // 8, 2 * cell.rated_uAh), 1)
     whole_s = HOUR_S * HEALTH * cell.rated_uAh / load_uA
-    script.begin(voltage_uV=cell.full_uV, current_uA=cell.rated_uAh // TAIL_PARTS // 2)
+    tail_uA, mdegC = cell.rated_uAh // TAIL_PARTS // 2, usual(model)["temperature_mdegC"]
+    script.begin(voltage_uV=cell.full_uV, current_uA=tail_uA, temperature_mdegC=mdegC)
     script.ramp(80, 2)
     script.jump(current_uA=0)
     script.jump(voltage_uV=cell.full_uV * 63 // 64, current_uA=-load_uA)
@@ -66,3 +67,4 @@ def exercise(model: Model[Parameters], script: Script) -> None:
     script.set(CAPACITY.name, cell.rated_uAh * 7 // 8)
     script.set(CAPACITY.name, 2 * cell.rated_uAh)
     script.set("window_bias_0", ONE // 100)
+    script.set("capacity_sigma", ONE // 40)

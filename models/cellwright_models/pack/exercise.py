@@ -1,6 +1,6 @@
 """What a pack's sensors read for given readings of its cell, and steps for the parts that only a pack has."""
 
-from cellwright_models.estimator import Model
+from cellwright_models.estimator import SOC, Model
 from cellwright_models.pack.inputs import BALANCING, COUNT_RESET, COUNTED
 from cellwright_models.pack.parameters import Parameters
 from cellwright_models.pack.state import MILLION, WEEK_HOURS
@@ -9,6 +9,8 @@ from cellwright_models.script import Readings, Script
 
 IMBALANCE_UV, HOUR_S = 8000, 3600
 """The first is between the lowest cell and the mean, and between the mean and the highest."""
+RULING_OUT_RATE = 30
+"""In capacities an hour, so that it takes few samples."""
 
 
 def as_fed(model: Model[Parameters], cell: Readings) -> Readings:
@@ -50,3 +52,11 @@ def exercise(model: Model[Parameters], script: Script) -> None:
     script.sleep(WEEK_HOURS * HOUR_S)
     script.jump()
     script.jump(voltage_uV=usual_uV, lowest_cell_uV=usual_uV // 2, highest_cell_uV=usual_uV // 2)
+
+    # Half of the capacity at the voltage of an empty cell rules the cell out, until the next restart.
+    script.begin(voltage_uV=product.cutoff_uV, current_uA=0)
+    script.ramp(60, current_uA=-RULING_OUT_RATE * model.parameters.capacity_uAh)
+    script.ramp(2 * 60, 2, voltage_uV=product.cutoff_uV * 63 // 64)
+    script.set(SOC.name, 5000)
+    script.set("hours_since_full", 3)
+    script.restart()

@@ -3,7 +3,6 @@
 from cellwright_models.estimator import SOC, Model
 from cellwright_models.samples import MISSING
 from cellwright_models.script import Readings, Script
-from cellwright_models.soc import observer
 from cellwright_models.soc.parameters import ONE, Parameters
 
 MEAN_VOLTAGE = 3
@@ -14,7 +13,8 @@ def usual(model: Model[Parameters]) -> Readings:
     cell, inputs = model.parameters.cell, model.parameters.inputs
     middle_count = (cell.full_count + max(inputs[MEAN_VOLTAGE].middle >> 4, cell.empty_count)) // 2
     readings = {"voltage_uV": middle_count << cell.voltage_shift, "current_uA": -cell.capacity_uAh // 4}
-    return readings | ({"temperature_mdegC": inputs[observer.TEMPERATURE].middle} if cell.uses_temperature else {})
+    validated = {"temperature_mdegC": (cell.coldest_mdegC + cell.hottest_mdegC) // 2}
+    return readings | (validated if cell.needs_temperature else {})
 
 
 def exercise(model: Model[Parameters], script: Script) -> None:
