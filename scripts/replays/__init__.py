@@ -1,0 +1,1 @@
+"""Replays of the pinned logs through a gauge's C, which the tests and the mutation run share."""

@@ -1,0 +1,61 @@
+"""The one list of pinned cases. The tests check each against the release's outputs, and mutants must get past them."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import cellwright
+from cellwright_models.gauge import Gauge
+from scripts.replays.case_files import read_cases
+from scripts.replays.steps import Case, feeding, input_names
+
+STORED = Path(__file__).parents[2] / "tests" / "release" / "e76914c"
+LOG_OF = {
+    "soc": "drive",
+    "capacity": "ageing",
+    "pack": "pack-ride",
+    "everything": "pack-cycles",
+    "spread": "station",
+    "spread-lstm": "station",
+    "spread-arma": "station",
+    "fleet": "car",
+    "fleet-lfp": "car-lfp",
+    "qgan": "drive",
+    "event-capacity": "discharges",
+    "ffbpn": "large-cell",
+    "ffbpn-paper": "large-cell",
+}
+"""Each stored gauge, and the pinned log that takes it through its behaviour."""
+
+
+@cache
+def stored_gauge(name: str) -> Gauge:
+    return cellwright.load_gauge(STORED / "gauges" / name)
+
+
+def log_file(name: str) -> Path:
+    return STORED / "logs" / f"{LOG_OF[name]}.bdf.csv.gz"
+
+
+def replay_files(name: str) -> list[Path]:
+    return sorted((STORED / "replays" / name).glob("*.txt.xz"))
+
+
+def digest_file(replay_file: Path) -> Path:
+    return replay_file.with_name(replay_file.name.replace(".txt.xz", ".json"))
+
+
+def pinned_digests(replay_file: Path) -> dict[str, str]:
+    return json.loads(digest_file(replay_file).read_text())
+
+
+def replay_cases(name: str, replay_file: Path) -> list[Case]:
+    return read_cases(replay_file, input_names(stored_gauge(name)))
+
+
+def log_case(name: str) -> Case:
+    return Case(LOG_OF[name], feeding(stored_gauge(name).samples(cellwright.read_log(log_file(name)))))
+
+
+def pinned_cases(name: str) -> list[Case]:
+    return [log_case(name), *(case for file in replay_files(name) for case in replay_cases(name, file))]
