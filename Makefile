@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-C_SOURCES := $(wildcard firmware/*/*.[ch] firmware/boards/*/*.[ch] codegen/cellwright_codegen/network/c/*.h examples/*.c)
+C_SOURCES := $(wildcard firmware/*/*.[ch] firmware/boards/*/*.[ch] codegen/cellwright_codegen/network/c/*.h examples/*.c scripts/*/*.c)
 
 export PATH := $(PATH):$(CURDIR)/$(BIN)
 export PLATFORMIO_SETTING_ENABLE_TELEMETRY := no
 export PLATFORMIO_DISABLE_UPGRADE_CHECK := true
 
-.PHONY: demo test lint bench format setup setup-dev tools
+.PHONY: demo test lint bench mutants format setup setup-dev tools
 
 demo: setup
 	$(BIN)/cellwright demo --report demo.html
@@ -33,6 +33,9 @@ bench: setup-dev
 	$(BIN)/python -m benchmarks.spread
 	$(BIN)/python -m benchmarks.trees
 	$(BIN)/python -m benchmarks.fleet
+
+mutants: setup
+	$(BIN)/python -m scripts.mutants $(MUTANTS)
 
 format: setup-dev
 	$(BIN)/ruff format .

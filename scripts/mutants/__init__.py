@@ -1,0 +1,1 @@
+"""The mutation run of `make mutants`. docs/testing.md describes its method."""

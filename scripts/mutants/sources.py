@@ -1,0 +1,68 @@
+"""The C files that are mutated, and the files that must be compiled again after a change to one of them."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from cellwright_codegen.library import RUNTIME
+from cellwright_models.registry import ESTIMATORS
+
+ARITHMETIC = ("cw_boosted", "cw_divide", "cw_lags", "cw_numbers", "cw_scaling", "cw_trees")
+"""The helpers that the estimators compute with."""
+INPUT_AND_OUTPUT = ("cw_sampler_log", "cw_soc_inverter", "cw_soc_recorder")
+"""These carry an estimator's name, but only turn its outputs into bytes, which no replay sees."""
+
+COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+_DEFINITION = re.compile(
+    r"^#define (?P<macro>\w+)(?:.*\\\n)*.*"
+    r"|^(?:typedef )?(?:struct|union|enum)\b[^;{(]*\{(?s:.*?)\}[ \w]*;$"
+    r"|^\w[\w *]*?(?P<function>\w+)\([^;{]*\{\n(?s:.*?)^\}",
+    re.MULTILINE,
+)
+_WORD = re.compile(r"\w+")
+
+
+def mutated_files() -> list[Path]:
+    """Headers that hold no code are left out: a mutant of theirs changes an array's length or a flag's number."""
+    prefixes = tuple(f"cw_{name}_" for name in ESTIMATORS)
+    return [
+        path
+        for path in sorted(RUNTIME.glob("*.[ch]"))
+        if (path.stem in ARITHMETIC or f"{path.stem}_".startswith(prefixes)) and path.stem not in INPUT_AND_OUTPUT
+        if path.suffix == ".c" or re.search(r"\binline\b", without_comments(path.read_text(encoding="utf-8")))
+    ]
+
+
+def without_comments(text: str) -> str:
+    """Every other character keeps its place and its line."""
+    return COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+
+
+class Dependencies:
+    """Follows names through a library's headers, since nearly every source includes nearly every header."""
+
+    def __init__(self, files: Mapping[str, str]) -> None:
+        texts = {name: without_comments(text) for name, text in files.items()}
+        self._words = {name: set(_WORD.findall(text)) for name, text in texts.items() if name.endswith(".c")}
+        self._definitions = {
+            name: [(each, set(_WORD.findall(each[0]))) for each in _DEFINITION.finditer(text)]
+            for name, text in texts.items()
+            if name.endswith(".h")
+        }
+
+    def affected_by(self, file: str, offset: int) -> list[str]:
+        """The sources whose code a change at that place can reach. A change to a type may reach any."""
+        if file in self._words:
+            return [file]
+        changed = {_name(each) for each, _ in self._definitions[file] if each.start() <= offset < each.end()} or {None}
+        while None not in changed:
+            users = {_name(each) for found in self._definitions.values() for each, words in found if words & changed}
+            if users <= changed:
+                return [name for name, words in self._words.items() if words & changed]
+            changed |= users
+        return list(self._words)
+
+
+def _name(definition: re.Match[str]) -> str | None:
+    """None for a type."""
+    return definition["macro"] or definition["function"]
