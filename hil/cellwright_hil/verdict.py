@@ -93,7 +93,8 @@ class Gates:
         """Refuses a gate that could not be judged."""
         if any(gate is not None and not 0 <= gate < np.inf for gate in (self.max_rmse, self.min_compression)):
             raise InputError("--max-rmse and --min-compression take a number of 0 or more.")
-        duration_s, is_gated = float(np.ptp(log.time_s)), (self.max_rmse, self.min_compression) != (None, None)
+        is_gated = (self.max_rmse, self.min_compression) != (None, None)
+        duration_s = float(np.delete(np.diff(log.time_s), log.gaps - 1).sum())
         if is_gated and (len(log) < LEAST_SAMPLES or duration_s < LEAST_SECONDS):
             raise InputError(
                 f"{log.name}: its {len(log):,} samples last {duration_s:g} s, and a gate needs {LEAST_SAMPLES} samples "

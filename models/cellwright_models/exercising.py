@@ -11,7 +11,9 @@ from cellwright_models.script import Readings, Script, Step
 
 ANY_CELL = {VOLTAGE.name: 3_700_000, CURRENT.name: -500_000, TEMPERATURE.name: 25_000}
 """For a gauge whose estimators know nothing of their cell."""
-USUAL_SAMPLES, SWING_S = 300, 15
+USUAL_SAMPLES, SAMPLES_A_STEP = 300, 15
+SAG, FALL = 0.004, 0.0003
+"""Shares of the voltage: its drop under the usual load, and its fall over a step."""
 
 
 def new_script(gauge: Gauge, longest_array: int | None = None) -> Script:
@@ -33,12 +35,13 @@ def new_script(gauge: Gauge, longest_array: int | None = None) -> Script:
 
 
 def add_usual_load(script: Script) -> None:
-    """USUAL_SAMPLES a second apart, in which the load swings between the usual one and twice that."""
+    """USUAL_SAMPLES a second apart. The load steps between the usual one and twice that, and the voltage follows."""
     usual_uV, usual_uA = script.usual[VOLTAGE.name], script.usual[CURRENT.name]
-    period_ms = min(1000, script.longest_gap_ms)
-    for _ in range(USUAL_SAMPLES // (2 * SWING_S)):
-        script.wait(SWING_S, period_ms, voltage_uV=usual_uV * 199 // 200, current_uA=2 * usual_uA)
-        script.wait(SWING_S, period_ms, voltage_uV=usual_uV, current_uA=usual_uA)
+    for step in range(USUAL_SAMPLES // SAMPLES_A_STEP):
+        load = 1 + step % 2
+        voltage_uV = round(usual_uV * (1 - SAG * load - FALL * step))
+        script.jump(voltage_uV=voltage_uV, current_uA=load * usual_uA)
+        script.ramp(SAMPLES_A_STEP - 1, SAMPLES_A_STEP - 1, voltage_uV=round(voltage_uV - FALL * usual_uV))
 
 
 def exercise(gauge: Gauge, script: Script) -> list[Step]:

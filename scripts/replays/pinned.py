@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cellwright
 from cellwright_models.gauge import Gauge
+from cellwright_models.samples import Samples
 from scripts.replays.case_files import read_cases
 from scripts.replays.steps import Case, feeding, input_names
 
@@ -53,8 +54,12 @@ def replay_cases(name: str, replay_file: Path) -> list[Case]:
     return read_cases(replay_file, input_names(stored_gauge(name)))
 
 
+def stored_samples(name: str) -> Samples:
+    return stored_gauge(name).samples(cellwright.read_log(log_file(name)))
+
+
 def log_case(name: str) -> Case:
-    return Case(LOG_OF[name], feeding(stored_gauge(name).samples(cellwright.read_log(log_file(name)))))
+    return Case(LOG_OF[name], feeding(stored_samples(name)))
 
 
 def pinned_cases(name: str) -> list[Case]:

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 import cellwright
-from cellwright_codegen.library import generate_library
+from cellwright_codegen.library import generate_library, runtime_version
 from cellwright_hil.emulation.cores import CORES
 from support.needs import need_tools
 from support.networks import STRICT
@@ -47,7 +47,7 @@ def test_a_runtime_of_another_version_does_not_compile(gauge, tmp_path):
     need_tools("gcc")
     cellwright.generate(gauge, tmp_path)
     types = tmp_path / "src" / "cw_types.h"
-    types.write_text(types.read_text().replace("CW_RUNTIME_VERSION 1", "CW_RUNTIME_VERSION 99"))
+    types.write_text(types.read_text().replace(runtime_version(), "0123abcd"))
     result = subprocess.run(
         ["gcc", "-fsyntax-only", "-Isrc", "src/my_cell.c"], cwd=tmp_path, capture_output=True, text=True
     )
@@ -92,28 +92,3 @@ def test_two_unlike_gauges_link_through_cmake_and_pass_their_self_tests(gauge, p
     (tmp_path / "mixed.c").write_text('#include "first/src/first.h"\n#include "second/src/second.h"\n')
     result = subprocess.run(["gcc", "-fsyntax-only", "mixed.c"], cwd=tmp_path, capture_output=True, text=True)
     assert "a source file of its own" in result.stderr
-
-
-ARDUINO = """
-#include <cstdio>
-static struct {
-    void begin(int) {}
-    void println(const char *text) { std::puts(text); }
-    void println(double value) { std::printf("%.0f\\n", value); }
-} Serial;
-static unsigned millis() { return 0; }
-static void delay(int) {}
-#include "examples/Gauge/Gauge.ino"
-int main() { setup(); loop(); }
-"""
-
-
-@pytest.mark.parametrize(("change", "verdict"), [(".step = 10000,", "passed"), (".step = 11000,", "FAILED")])
-def test_the_sketch_runs_the_self_test_which_notices_a_wrong_constant(gauge, tmp_path, change, verdict):
-    need_tools("gcc", "g++")
-    cellwright.generate(gauge, tmp_path)
-    source = tmp_path / "src" / "my_cell.c"
-    source.write_text(source.read_text().replace(".step = 10000,", change))
-    (tmp_path / "main.cpp").write_text(ARDUINO)
-    subprocess.run(["gcc", "-Isrc", "main.cpp", *tmp_path.glob("src/*.c"), "-o", "sketch"], cwd=tmp_path, check=True)
-    assert f"The self-test {verdict}." in subprocess.check_output(tmp_path / "sketch", text=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cellwright_hil.bench import Bench
-from cellwright_models.crossings.features import Ladder, Layout, crossing_times
+from cellwright_models.crossings.features import STATE, Ladder, Layout, crossing_times
 from cellwright_models.crossings.fitting import accuracy
 from cellwright_models.errors import InputError
 from support.ageing_cell import Cell, life, train
@@ -63,7 +63,7 @@ def test_times_are_counted_from_the_load_and_an_unreached_level_takes_the_end(ga
         [25_000, 25_000, 25_000, 26_000, 27_000],
     )
     rows, features = crossing_times(
-        Layout(ladders=ladders, full_uV=4_100_000, load_uA=-500_000, time_shift=0), gauge.run(fed)
+        Layout(ladders=ladders, full_uV=4_100_000, load_uA=-500_000, time_shift=0), STATE.new(), gauge.run(fed)
     )
     assert (rows.tolist(), features.tolist()) == ([3], [[1000, 2000, 2000, 2000]])
 

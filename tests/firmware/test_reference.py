@@ -1,32 +1,17 @@
 """The C and the Python reference agree through any mix of samples, sleeps, sets, saves and restores."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import cellwright
 from cellwright_models.errors import InputError
 from cellwright_models.playing import restart
 from cellwright_models.samples import MISSING, READING_LIMIT
 from cellwright_models.saved_state import read_record, write_record
+from scripts.replays.pinned import LOG_OF, stored_gauge, stored_samples
 from support.cells import spoil
 
-STORED = Path(__file__).parents[1] / "release" / "e76914c"
-LOGS = {
-    "soc": "drive",
-    "capacity": "ageing",
-    "pack": "pack-ride",
-    "everything": "pack-cycles",
-    "spread": "station",
-    "spread-lstm": "station",
-    "spread-arma": "station",
-    "fleet": "car",
-    "qgan": "drive",
-    "event-capacity": "discharges",
-    "ffbpn": "large-cell",
-}
 CALLS = 300
 LARGEST_CHARGE_UAH = 2**50
 """From the very end of its range, the count would run out of it."""
@@ -84,10 +69,9 @@ def check_agreement(device, gauge, samples, seed):
             assert outcome(device.restore, record) == outcome(reference.restore, record)
 
 
-@pytest.mark.parametrize("name", LOGS)
+@pytest.mark.parametrize("name", [name for name in LOG_OF if name not in ("fleet-lfp", "ffbpn-paper")])
 def test_the_c_equals_the_reference_through_random_calls(sanitized, name):
-    gauge = cellwright.load_gauge(STORED / "gauges" / name)
-    samples = gauge.samples(cellwright.read_log(STORED / "logs" / f"{LOGS[name]}.bdf.csv.gz"))
+    gauge, samples = stored_gauge(name), stored_samples(name)
     with sanitized(gauge).connect(gauge) as device:
         for seed in range(2):
             check_agreement(device, gauge, samples, seed)

@@ -2,6 +2,7 @@ import pytest
 
 import cellwright
 from cellwright_hil.emulation.machine import Machine
+from scripts.replays.pinned import STORED
 from support.needs import need_cpu
 
 # Ten turns of a loop, between a push and a pop.
@@ -36,3 +37,18 @@ def test_a_gauges_busiest_update_costs_more_than_its_network(gauge_folder, cpu):
     assert whole.most_instructions > network.instructions > whole.instructions
     assert whole.flash_bytes > network.flash_bytes
     assert whole.ram_bytes > whole.stack_bytes > network.stack_bytes
+
+
+@pytest.mark.parametrize(("name", "network"), [("pack", "soc"), ("qgan", "generator"), ("event-capacity", "crossings")])
+def test_with_no_log_a_gauge_is_profiled_on_inputs_that_run_its_network(name, network):
+    need_cpu("cortex-m4")
+    folder = STORED / "gauges" / name
+    whole, alone = (cellwright.profile(each, "cortex-m4") for each in (folder, folder / f"{network}.tflite"))
+    assert whole.most_instructions > alone.instructions
+    assert whole.stack_bytes > alone.stack_bytes
+
+
+def test_a_profile_says_when_its_log_never_gave_an_estimate(simulated_log):
+    need_cpu("cortex-m4")
+    (note,) = cellwright.profile(STORED / "gauges" / "fleet", "cortex-m4", log=simulated_log.rows(slice(20))).notes
+    assert "never gave an estimate of SOC" in note

@@ -88,11 +88,12 @@ def test_faults_reach_the_board_and_the_reference_alike(sanitized, soc_gauge):
         Bench().replay(soc_gauge, log, faults=["speed:stuck"])
 
 
-def test_resets_keep_the_charge_and_are_checked_against_the_host_build(sanitized, gauge, simulated_log):
+def test_resets_keep_the_charge_and_are_checked_against_the_reference(sanitized, gauge, simulated_log):
     verdict = sanitized(gauge).replay(gauge, simulated_log, resets=3)
-    assert (verdict.passed, verdict.against) == (True, "the host build")
+    assert (verdict.passed, verdict.against) == (True, "the reference")
     starts = np.flatnonzero(verdict.estimates["clock_flags"] == 1)
     assert len(starts) == 4
+    assert verdict.events == np.count_nonzero(verdict.estimates["event_kind"]) > verdict.estimates["event_count"][-1, 0]
     np.testing.assert_equal(*(verdict.estimates["charge_uAh"][starts[1:] - back] for back in (0, 1)))
 
 

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import pytest
 
+import cellwright
 from cellwright.datasets import SIMULATED_LOG
+from cellwright_codegen import library
 from cellwright_codegen.network import compile_graph
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
+from scripts.replays.pinned import stored_gauge
+from support.circuit_cell import drive
 from support.needs import need_board
 from support.program import run_program
 
@@ -62,3 +66,22 @@ def test_another_gauge_fails_on_its_hash(replay, gauge, int8_gauge):
 def test_another_protocol_fails_on_its_version(replay, gauge):
     files = edited(project_files(gauge), "src/cw_bench.h", "CW_PROTOCOL_VERSION 1", "CW_PROTOCOL_VERSION 9")
     assert "speaks protocol 9" in replay(files).stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words"),
+    [
+        ("cw_soc.c", "(int16_t)centipercent(share);", "(int16_t)(centipercent(share) / 2);", "first on sample 1,"),
+        ("cw_soc.c", "RESTORED_DOUBT 100", "RESTORED_DOUBT 900", "SOC Bound / % differs from the reference"),
+        ("cw_state.c", "field));", "field) >> (saved->tag == 7));", "offset_variance is"),
+    ],
+    ids=["halved SOC", "wrong only after a restore", "wrong only in what is saved"],
+)
+def test_a_replay_with_resets_on_the_host_fails_when_the_runtime_is_wrong(monkeypatch, file, old, new, words):
+    """Every build gets the wrong file, so a replay that compared the C with itself would pass."""
+    need_board("host")
+    wrong = edited(library._runtime(), file, old, new)
+    monkeypatch.setattr(library, "_runtime", lambda: wrong)
+    verdict = cellwright.replay(stored_gauge("soc"), drive(5, stop=0.6)[0], resets=2)
+    assert not verdict.passed
+    assert words in " ".join(verdict.failures)

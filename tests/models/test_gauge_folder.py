@@ -1,11 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from cellwright_models.errors import InputError
 from cellwright_models.gauge_folder import load_gauge, save_gauge
+from scripts.replays.pinned import stored_gauge
 
 
 @pytest.fixture
@@ -73,3 +75,18 @@ def test_an_interrupted_save_leaves_the_old_gauge(int8_gauge, copy, monkeypatch)
         save_gauge(int8_gauge, copy)
     assert contents(copy) == before
     assert list(copy.parent.iterdir()) == [copy]
+
+
+@pytest.mark.parametrize("name", ["soc", "spread"])
+def test_a_parameter_that_a_later_release_adds_changes_the_hash_only_when_it_is_used(name):
+    gauge = stored_gauge(name)
+    model = gauge.models[name]
+
+    class Later(type(model.parameters)):
+        new_gain: int = 256
+
+    def hash_with(**values):
+        parameters = Later(**dict(model.parameters), **values)
+        return replace(gauge, models=gauge.models | {name: replace(model, parameters=parameters)}).hash
+
+    assert hash_with() == hash_with(new_gain=256) == gauge.hash != hash_with(new_gain=300)
