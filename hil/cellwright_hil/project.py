@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -17,7 +19,9 @@ from cellwright_hil.tflm import find_builds
 from cellwright_hil.tools import find_tool, run_tool, zig_compiler
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
+from cellwright_models.shortages import ShortageError, naming_shortages
 
+CACHE_VARIABLE = "CELLWRIGHT_CACHE"
 _OFFLINE = {"PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no", "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true"}
 _BOARD_FILES = (".c", ".h", ".S", ".ini", ".ld")
 _PARTS = (
@@ -54,7 +58,7 @@ def project_files(
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("CELLWRIGHT_CACHE") or platformdirs.user_cache_path("cellwright")).resolve()
+    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_path("cellwright")).resolve()
 
 
 def build(files: Mapping[str, str], board: Board) -> Path:
@@ -70,8 +74,7 @@ def build(files: Mapping[str, str], board: Board) -> Path:
     folder = cache_folder() / "builds" / key
     image, finished = folder / ".pio" / "build" / board.environment / board.image, folder / "finished"
     image = image.with_suffix(".exe") if zig and os.name == "nt" else image
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
+    with naming_shortages(folder, CACHE_VARIABLE), _locked(folder):
         if not (finished.exists() and image.exists()):
             for name, text in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -82,6 +85,20 @@ def build(files: Mapping[str, str], board: Board) -> Path:
                 _platformio(folder, board, "building the firmware")
             finished.touch()
     return image
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """A build that runs out of room is removed. One that fails for another cause stays, for the sake of its log."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # The lock is beside the folder, so that whoever waits for it is not disturbed when the folder goes.
+    with FileLock(folder.with_suffix(".lock")):
+        try:
+            with naming_shortages(folder, CACHE_VARIABLE):
+                yield
+        except ShortageError:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
 
 
 def _compile_for_host(

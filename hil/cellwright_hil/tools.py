@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cellwright_models.errors import InputError
+from cellwright_models.shortages import ShortageError, check_for_shortage
 
 PR_SET_PDEATHSIG = 1
 DEBIAN_PACKAGES = {
@@ -69,6 +70,8 @@ def run_tool(
         text=True,
         errors="replace",
     )
+    if result.returncode:
+        _check_room(result, job, folder)
     if log:
         log.write_text(result.stdout, encoding="utf-8")
     if result.returncode:
@@ -76,3 +79,12 @@ def run_tool(
         cause = next((line for line in lines if "error:" in line.lower() or "undefined" in line), lines[-1])
         raise InputError(f"{job} failed: {cause.strip()}" + (f". The full output is in {log}." if log else ""))
     return result.stdout
+
+
+def _check_room(result: "subprocess.CompletedProcess[str]", job: str, folder: Path | None) -> None:
+    ended_by = signal.strsignal(-result.returncode) if result.returncode < 0 else None
+    # A compiler writes both in its folder and in the temporary one, and seldom says which was full.
+    place = f"a file for {job}, in {folder or 'the cache'} or the temporary folder"
+    check_for_shortage(f"{result.stdout} {ended_by}", place, "CELLWRIGHT_CACHE or TMPDIR")
+    if ended_by and ended_by.startswith("Killed"):
+        raise ShortageError(f"{job} was killed, most likely for too little memory. Close other programs.")

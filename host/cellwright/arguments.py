@@ -48,10 +48,13 @@ def as_logs(
     sources: LogSource | Sequence[LogSource], options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS
 ) -> Sequence[Log]:
     """Each file of a folder or an archive is a log of its own."""
-    listed = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
     return Shelf(
-        log for each in listed for log in ([each] if isinstance(each, Log) else each_log(each, options, hints))
+        log for each in listed(sources) for log in ([each] if isinstance(each, Log) else each_log(each, options, hints))
     )
+
+
+def listed(sources: LogSource | Sequence[LogSource]) -> Sequence[LogSource]:
+    return sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
 
 
 def as_path(path: str | Path | None) -> Path | None:

@@ -6,11 +6,12 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePath
 from typing import Any
 
 from cellwright_models.errors import CheckError, InputError
+from cellwright_models.shortages import ShortageError, naming_shortages
 
 CHECK_FAILED, BAD_INPUT = 1, 2
 LOGGED_EVERY_S = 5.0
@@ -31,18 +32,31 @@ def perform(as_json: bool, job: Callable[[Progress], Report]) -> None:
     # Unwinding stops emulators and removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with _progress() as progress:
+        with naming_shortages(), _progress() as progress:
             report = job(progress)
+            text = json.dumps(report.data, default=_plain) if as_json else "\n".join(map(_printable, report.lines))
+        _print_result(text)
     except (CheckError, InputError, OSError) as error:
         message = (
             f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else str(error)
         )
         print(f"cellwright: {_printable(message)}", file=sys.stderr)
-        if as_json:
-            print(json.dumps({"passed": False, "error": message}))
+        if as_json and not sys.stdout.closed:
+            with suppress(ShortageError):
+                _print_result(json.dumps({"passed": False, "error": message}))
         sys.exit(CHECK_FAILED if isinstance(error, CheckError) else BAD_INPUT)
-    print(json.dumps(report.data, default=_plain) if as_json else "\n".join(map(_printable, report.lines)))
     sys.exit(0 if report.passed else CHECK_FAILED)
+
+
+def _print_result(text: str) -> None:
+    """Standard output may be a file on a full disk, or a pipe whose reader has all that it wants."""
+    with naming_shortages("standard output"), suppress(BrokenPipeError):
+        try:
+            print(text, flush=True)
+        except OSError:
+            # Left open, it would be flushed again at exit, with a second complaint and another exit status.
+            sys.stdout.close()
+            raise
 
 
 @contextmanager

@@ -8,9 +8,11 @@ from pathlib import Path
 import platformdirs
 
 from cellwright.arguments import Progress, silent
-from cellwright.output_files import replacing
+from cellwright.output_files import writing
 from cellwright.readers.containers import Walk
 from cellwright_models.errors import InputError
+from cellwright_models.shortages import naming_shortages
+from cellwright_models.staging import making_folder
 
 SIMULATED_LOG = Path(__file__).parent / "bundled" / "simulated-cell.bdf.csv.gz"
 
@@ -61,35 +63,40 @@ def download(
     dataset: str, *, url: str | None = None, sha256: str | None = None, progress: Progress = silent
 ) -> Download:
     """Fetch and verify the archive unless it is cached, and unpack a .mat file for each cell."""
-    import pooch
-
     if dataset != "nasa":
         raise InputError(f"no data set is called {dataset!r}. The one on offer is nasa.")
-    url, sha256 = url or NASA_URL, sha256 or NASA_SHA256
     folder = data_folder() / "nasa"
-    folder.mkdir(parents=True, exist_ok=True)
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        fetcher = pooch.HTTPDownloader(progressbar=_Counter(progress), chunk_size=2**20)
-        archive = pooch.retrieve(url, f"sha256:{sha256}", "battery-data-set.zip", folder, downloader=fetcher)
-    except OSError as error:
-        raise InputError(f"{url}: the download failed ({error}). Try again, or name a mirror with --url.") from None
-    except ValueError:
-        raise InputError(f"{url}: the download does not have the SHA-256 {sha256}, and was discarded.") from None
-
+    with naming_shortages(folder, "CELLWRIGHT_DATA"), making_folder(folder):
+        archive = _fetch(url or NASA_URL, sha256 or NASA_SHA256, folder, progress)
     present = {path.stem for path in folder.glob("*.mat")}
     cells = set()
 
     def is_new(cell: str) -> bool:
+        """NASA's archive has some cells twice."""
+        is_first = cell not in cells
         cells.add(cell)
-        return not (folder / f"{cell}.mat").exists()
+        return is_first and cell not in present
 
-    for member in Walk(is_new).members(Path(archive), "", str(archive)):
-        if member.name.endswith(".mat"):
-            progress(f"Unpacking {member.name}")
-            with replacing(folder / member.name) as staged:
-                shutil.copyfile(member.path, staged)
+    with writing() as outputs:
+        for member in Walk(is_new).members(archive, "", str(archive)):
+            if member.name.endswith(".mat"):
+                progress(f"Unpacking {member.name}")
+                with outputs.new_file(folder / member.name).writing() as path:
+                    shutil.copyfile(member.path, path)
     return Download(folder, sorted(cells), sorted(cells & present), NASA_CREDIT)
+
+
+def _fetch(url: str, sha256: str, folder: Path, progress: Progress) -> Path:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        fetcher = pooch.HTTPDownloader(progressbar=_Counter(progress), chunk_size=2**20)
+        return Path(pooch.retrieve(url, f"sha256:{sha256}", "battery-data-set.zip", folder, downloader=fetcher))
+    except OSError as error:
+        raise InputError(f"{url}: the download failed ({error}). Try again, or name a mirror with --url.") from None
+    except ValueError:
+        raise InputError(f"{url}: the download does not have the SHA-256 {sha256}, and was discarded.") from None
 
 
 @dataclass

@@ -7,7 +7,8 @@ from pathlib import Path
 from cellwright import DEFAULT_RECIPE
 from cellwright.arguments import LogSource, Progress, as_log, silent
 from cellwright.datasets import SIMULATED_LOG, data_folder
-from cellwright.pages import page_at
+from cellwright.output_files import writing
+from cellwright.pages import claim_page
 from cellwright.profiling import profile
 from cellwright.readers import NO_OPTIONS
 from cellwright.running import replay
@@ -44,8 +45,10 @@ def demo(
     cpu = find_board(board).cpu
     remarks = ["This cell is simulated, with PyBaMM. Its errors say nothing of a real cell's."] * (log is None)
     remarks.append(f"Training is cut to {STEPS:,} steps, and the replay includes the rows that were trained on.")
-    with page_at(report) as write_page:
-        loaded = as_log(SIMULATED_LOG if log is None else log, options)
+    with writing() as outputs:
+        outputs.protect_logs(log)
+        write_page = claim_page(outputs, report)
+        outputs.protect_logs(loaded := as_log(SIMULATED_LOG if log is None else log, options))
         recipe = parse_recipe({"estimators": {DEFAULT_RECIPE: {"steps": STEPS}}}, "the demo")
         gauge = train(loaded, recipe=recipe, progress=progress)
         verdict = replay(gauge, loaded, board=board, progress=progress)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cellwright.arguments import LogSource, as_log
-from cellwright.output_files import check_new, replacing
+from cellwright.output_files import writing
 from cellwright.readers import NO_OPTIONS
 from cellwright_models import cells
 from cellwright_models.arrays import Floats
@@ -26,15 +26,18 @@ def diagnose(
     """Test the hourly spread, and plot it with its ACF and PACF in the file `output`."""
     if output is not None and Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{output}: name the plots .png, .svg or .pdf.")
-    check_new(output, force)
-    training = Training([log := as_log(log, options)], Cell(), 0)
-    cells.check(cells.Settings(), training)
-    series = series_mV(hours_to_train_on(Settings(), training)[0])
-    if (found := diagnostics.diagnose(series)) is None:
-        raise InputError(f"{log.name}: its spread is always {np.nanmax(series):g} mV, so there is nothing to test.")
-    if output is not None:
-        with replacing(Path(output)) as staged:
-            _plot(log.name, series, found, staged)
+    with writing() as outputs:
+        outputs.protect_logs(log)
+        staged = None if output is None else outputs.new_file(output, force)
+        outputs.protect_logs(log := as_log(log, options))
+        training = Training([log], Cell(), 0)
+        cells.check(cells.Settings(), training)
+        series = series_mV(hours_to_train_on(Settings(), training)[0])
+        if (found := diagnostics.diagnose(series)) is None:
+            raise InputError(f"{log.name}: its spread is always {np.nanmax(series):g} mV, so there is nothing to test.")
+        if staged:
+            with staged.writing() as path:
+                _plot(log.name, series, found, path)
     return found
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cellwright.arguments import GaugeSource, LogSource, Progress, as_gauge, as_logs, silent
-from cellwright.pages import page_at
+from cellwright.output_files import writing
+from cellwright.pages import claim_page
 from cellwright.readers import NO_OPTIONS
 from cellwright.scoring.capacity import score_ageing
 from cellwright.scoring.fleet import score_vehicle
@@ -50,17 +51,24 @@ def evaluate(
     progress: Progress = silent,
 ) -> Evaluation:
     """Score the host build: SOC under each condition beside its baselines, and whatever else the gauge has."""
-    gauge = as_gauge(gauge)
+    with writing() as outputs:
+        outputs.protect_gauge(gauge)
+        outputs.protect_logs(logs)
+        write_page = claim_page(outputs, report)
+        _check_request(gauge := as_gauge(gauge), offset_ma)
+        outputs.protect_logs(loaded := as_logs(logs, options, gauge.recipe.log))
+        result = _evaluate(gauge, loaded, offset_ma, progress)
+        write_page("evaluation", result, gauge, loaded)
+    return result
+
+
+def _check_request(gauge: Gauge, offset_ma: float) -> None:
     if not {"soc", "capacity", "spread", "fleet", "qgan"} & gauge.models.keys():
         raise InputError("evaluate has no protocol for this recipe. Score the gauge with `cellwright replay`.")
     if "pack" in gauge.models and "spread" not in gauge.models:
         raise InputError("evaluate scores the gauge of one cell. Give the one that this was configured from.")
     if not 0 <= offset_ma < np.inf:
         raise InputError("--offset-ma must be 0 or more.")
-    with page_at(report) as write_page:
-        result = _evaluate(gauge, loaded := as_logs(logs, options, gauge.recipe.log), offset_ma, progress)
-        write_page("evaluation", result, gauge, loaded)
-    return result
 
 
 def _evaluate(gauge: Gauge, logs: Sequence[Log], offset_ma: float, progress: Progress) -> Evaluation:

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from cellwright.arguments import GaugeSource, as_gauge, gauge_folder
-from cellwright.output_files import write_generated
+from cellwright.generated_files import write_generated
+from cellwright.output_files import writing
 from cellwright_models.errors import InputError, missing_extra
 from cellwright_models.gauge import Gauge
 from cellwright_models.network.lowering import lower
@@ -12,6 +13,14 @@ from cellwright_models.network.tflite_reader import load_tflite
 
 def export(subject: GaugeSource, output: str | Path, *, force: bool = False) -> list[Path]:
     """Write each network of a gauge, or one .tflite file, as ONNX into the folder `output`."""
+    with writing() as outputs:
+        outputs.protect_gauge(subject)
+        outputs.protect(subject)
+        files = _as_onnx(subject)
+        return write_generated(outputs, Path(output), f"export {min(files)}", files, force)
+
+
+def _as_onnx(subject: GaugeSource) -> dict[str, bytes]:
     with missing_extra("export", "onnx"):
         from cellwright.onnx_export import to_onnx
     if isinstance(subject, Gauge) or gauge_folder(subject).is_dir():
@@ -26,4 +35,4 @@ def export(subject: GaugeSource, output: str | Path, *, force: bool = False) -> 
         files = {f"{Path(subject).stem}.onnx": to_onnx(graph)}
     if not files:
         raise InputError(f"{subject}: the gauge has no network to export.")
-    return write_generated(Path(output), f"export {min(files)}", files, force)
+    return files

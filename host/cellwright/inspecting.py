@@ -14,6 +14,7 @@ from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.recipe import BUILT_IN, load_recipe
 from cellwright_models.registry import ESTIMATORS
+from cellwright_models.shortages import naming_shortages
 from cellwright_models.soc.dumps import corrections
 
 
@@ -49,6 +50,7 @@ class Inspection:
     """In a recorder's dump: the row, time, SOC before and after, and reason of each."""
 
 
+@naming_shortages()
 def inspect(logs: LogSource | Sequence[LogSource], options: LogOptions = NO_OPTIONS) -> list[Inspection]:
     """What was read and repaired in each log, the cycles found, and what it can train."""
     return [_inspect(log) for log in as_logs(logs, options)]

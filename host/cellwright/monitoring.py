@@ -1,6 +1,7 @@
 """`cellwright monitor`"""
 
 import csv
+import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from cellwright_hil.ports import find_port, open_port
 from cellwright_hil.watching import BY_LEVEL, SAVE_FAILED, SAVED, Reading, watch
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
+from cellwright_models.shortages import naming_shortages
 
 SHOWN = ("SOC / %", "SOC Bound / %", "Display SOC / %", "Capacity / Ah", "Usable Energy / Wh", "Spread / mV")
 
@@ -38,6 +40,7 @@ class Watched:
     """The estimates, by their columns' labels."""
 
 
+@naming_shortages()
 def monitor(
     gauge: GaugeSource,
     output: str | Path | None = None,
@@ -51,7 +54,8 @@ def monitor(
     gauge, found, watched = as_gauge(gauge), find_board(board) if board else None, Watched()
     if not seconds > 0:
         raise InputError("--seconds takes a number above 0.")
-    check_new(output)
+    if output is not None:
+        check_new(Path(output))
     port = port or find_port(found)
     with open_port(port, found) as line, _recording(output) as record, suppress(KeyboardInterrupt):
         for reading in watch(Link(line, port), gauge, seconds):
@@ -96,14 +100,24 @@ def _recording(output: str | Path | None) -> Iterator[Any]:
     if output is None:
         yield lambda _: None
         return
+    with naming_shortages(output):
+        file = Path(output).open("xb", buffering=0)  # noqa: SIM115
+    whole_bytes = 0
+
+    def record(row: dict[str, float | None]) -> None:
+        nonlocal whole_bytes
+        csv.writer(text := io.StringIO()).writerows([*[row.keys()] * (whole_bytes == 0), row.values()])
+        rest = text.getvalue().encode()
+        with naming_shortages(output):
+            while rest:
+                rest = rest[file.write(rest) :]
+        whole_bytes = file.tell()
+
     try:
-        with Path(output).open("x", encoding="utf-8", newline="") as file:
-
-            def record(row: dict[str, float | None]) -> None:
-                csv.writer(file).writerows([*[row.keys()] * (file.tell() == 0), row.values()])
-                file.flush()
-
-            yield record
+        yield record
     finally:
-        if Path(output).is_file() and Path(output).stat().st_size == 0:
-            Path(output).unlink()
+        # A recording cannot be made again, so a full disk takes only the row that did not fit.
+        with file:
+            file.truncate(whole_bytes)
+        if whole_bytes == 0:
+            Path(output).unlink(missing_ok=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from cellwright_models.log import Log
+from cellwright_models.shortages import naming_shortages
 
 MEMORY_BYTES = 2**28
 
@@ -22,9 +23,14 @@ class Shelf(Sequence[Log]):
             if room >= 0 or not self._entries:
                 self._entries.append(log)
             else:
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-                self._entries.append(self._file.tell())
-                pickle.dump(log, self._file, pickle.HIGHEST_PROTOCOL)
+                self._put_aside(log)
+
+    def _put_aside(self, log: Log) -> None:
+        with naming_shortages(f"the copy of {log.name} in {tempfile.gettempdir()}", "TMPDIR"):
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+            self._entries.append(self._file.tell())
+            pickle.dump(log, self._file, pickle.HIGHEST_PROTOCOL)
+            self._file.flush()
 
     def __len__(self) -> int:
         return len(self._entries)

@@ -8,20 +8,21 @@ import numpy as np
 
 from cellwright import DEFAULT_RECIPE
 from cellwright.arguments import LogSource, Progress, as_logs, silent
-from cellwright.pages import page_at
+from cellwright.output_files import writing
+from cellwright.pages import claim_page
 from cellwright.readers import NO_OPTIONS
 from cellwright.readers.ocv_tables import read_ocv_table
 from cellwright.topologies import as_cells, packs_as_cells
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.gauge_folder import check_replaceable, save_gauge
+from cellwright_models.gauge_folder import write_gauge
 from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
 from cellwright_models.network import oracle
 from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.network.tflite_writer import write_tflite
-from cellwright_models.recipe import Recipe, load_recipe
+from cellwright_models.recipe import Recipe, load_recipe, recipe_file
 from cellwright_models.settings import Cell, validate
 
 ORACLE_CALLS = 1000
@@ -53,22 +54,20 @@ def train(
         if seed < 0:
             raise InputError("--seed must be 0 or more.")
         settings = replace(settings, seed=seed)
-    if output is not None:
-        check_replaceable(Path(output))
-
     if dask is not None and "fleet" not in settings.settings:
         raise InputError("--dask is for the fleet recipe.")
 
-    if report is not None and output is not None and Path(output).resolve() in Path(report).resolve().parents:
-        raise InputError(f"{report}: a gauge's folder holds nothing else. Put the report beside it.")
-
-    with page_at(report) as write_page:
-        gauge = fit_gauge(settings, loaded := training_logs(logs, options, settings, topologies), progress, dask)
+    with writing() as outputs:
+        outputs.protect(recipe_file(recipe), ocv)
+        outputs.protect_logs(logs)
+        staged, write_page = outputs.gauge(output), claim_page(outputs, report)
+        outputs.protect_logs(loaded := training_logs(logs, options, settings, topologies))
+        gauge = fit_gauge(settings, loaded, progress, dask)
         for model in gauge.models.values():
             for name, network in model.networks.items():
                 _check_with_oracle(name, network)
-        if output is not None:
-            save_gauge(gauge, output)
+        if staged:
+            write_gauge(gauge, staged)
         write_page("training", gauge, loaded, output)
     return gauge
 

@@ -11,21 +11,24 @@ import tomli_w
 
 from cellwright import DEFAULT_RECIPE
 from cellwright.arguments import LogSource, Progress, silent, under
-from cellwright.output_files import check_new, replacing
+from cellwright.output_files import Kind, writing
 from cellwright.readers import NO_OPTIONS
 from cellwright.training import training_logs, with_cell
-from cellwright_models.errors import CheckError, InputError
+from cellwright_models.errors import CheckError, InputError, check_format
 from cellwright_models.gauge import fit_gauge
 from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
-from cellwright_models.recipe import Recipe, load_recipe
+from cellwright_models.recipe import Recipe, load_recipe, parse_recipe, recipe_file
 from cellwright_models.registry import ESTIMATORS
 from cellwright_models.searches import SEARCHES, value_at
 from cellwright_models.settings import Table, validate
+from cellwright_models.shortages import ShortageError, naming_shortages
 
 Ranges = Mapping[str, tuple[float, float]]
 MOST_TRIALS = 10_000
 HEADING = "# Written by `cellwright tune`.\n"
+TUNED_RECIPE = Kind("a recipe that `tune` wrote", lambda line: line.startswith(HEADING.strip().encode()))
+TRIALS_FORMAT = 1
 
 
 class Trial(Table):
@@ -73,44 +76,43 @@ def tune(
     if search not in SEARCHES or not 1 <= trials <= MOST_TRIALS or seed < 0:
         raise InputError(f"--search is one of {', '.join(SEARCHES)}; --trials 1 to {MOST_TRIALS:,}; --seed 0 or more.")
     name, ranges = _ranges(given, vary or {})
-    path = None if output is None else Path(output)
-    if not (path and path.is_file() and path.read_bytes().startswith(HEADING.strip().encode())):
-        check_new(path)
-    loaded = training_logs(logs, options, given)
-    identity = {
-        "recipe": given.to_dict(),
-        "logs": sorted(log.digest() for log in loaded),
-        "ranges": ranges,
-        "search": search,
-        "seed": seed,
-    }
-    journal = path and path.with_name(f"{path.name}.trials.json")
-    done = _resume(journal, json.loads(json.dumps(identity)))
+    with writing() as outputs:
+        outputs.protect(recipe_file(recipe))
+        outputs.protect_logs(logs)
+        staged = outputs.file(output, TUNED_RECIPE)
+        journal = staged and outputs.claim_file(staged.path.with_name(f"{staged.path.name}.trials.json"))
+        outputs.protect_logs(loaded := training_logs(logs, options, given))
+        identity = {
+            "recipe": given.to_dict(),
+            "logs": sorted(log.digest() for log in loaded),
+            "ranges": ranges,
+            "search": search,
+            "seed": seed,
+        }
+        done = _resume(journal.path, json.loads(json.dumps(identity))) if journal else []
 
-    points, resumed, error = SEARCHES[search](len(ranges), seed), len(done), math.inf
-    for number in range(trials):
-        settings = {}
-        if number:
-            point = points.send(error) if number > 1 else next(points)
-            settings = {
-                key: value_at(share, *ends) for (key, ends), share in zip(ranges.items(), point.tolist(), strict=True)
-            }
-        if number >= len(done):
-            same = next((each for each in done if each.settings == settings), None)
-            done.append(same or _try(given, name, settings, loaded, under(progress, f"Trial {number + 1} of {trials}")))
-            if journal:
-                with replacing(journal) as staged:
-                    staged.write_text(
-                        _Journal(search=identity, trials=done).model_dump_json(indent=1), encoding="utf-8"
-                    )
-        error = _error_of(done[number])
+        points, resumed, error = SEARCHES[search](len(ranges), seed), len(done), math.inf
+        for number in range(trials):
+            settings = {}
+            if number:
+                shares = (points.send(error) if number > 1 else next(points)).tolist()
+                settings = {
+                    key: value_at(share, *ends) for (key, ends), share in zip(ranges.items(), shares, strict=True)
+                }
+            if number >= len(done):
+                same = next((each for each in done if each.settings == settings), None)
+                heading = f"Trial {number + 1} of {trials}"
+                done.append(same or _try(given, name, settings, loaded, under(progress, heading)))
+                if journal:
+                    journal.write(_Journal(search=identity, trials=done).model_dump_json(indent=1).encode())
+                    journal.commit_file()
+            error = _error_of(done[number])
 
-    if (best := min(done, key=_error_of)).error is None:
-        raise CheckError(f"every trial failed. The first: {best.failure}")
-    chosen = _changed(given, name, best.settings)
-    if path:
-        with replacing(path) as staged:
-            staged.write_text(HEADING + tomli_w.dumps(_stated(chosen.to_dict())), encoding="utf-8")
+        if (best := min(done, key=_error_of)).error is None:
+            raise CheckError(f"every trial failed. The first: {best.failure}")
+        chosen = _changed(given, name, best.settings)
+        if staged:
+            staged.write((HEADING + tomli_w.dumps(_stated(chosen.to_dict()))).encode())
     return Tuned(chosen, name, done, best, resumed)
 
 
@@ -142,9 +144,11 @@ def _changed(recipe: Recipe, name: str, settings: Mapping[str, float]) -> Recipe
 def _try(recipe: Recipe, name: str, settings: dict[str, float], logs: Sequence[Log], progress: Progress) -> Trial:
     """Settings that cannot be trained are a failed trial, unless they are the user's own."""
     try:
-        gauge = fit_gauge(_changed(recipe, name, settings), logs, progress, is_trial=True)
+        with naming_shortages():
+            gauge = fit_gauge(_changed(recipe, name, settings), logs, progress, is_trial=True)
     except (CheckError, InputError) as failure:
-        if isinstance(failure, InputError) and not settings:
+        # A shortage is no fault of the settings, and stored as one it would keep them from being tried again.
+        if isinstance(failure, ShortageError) or (isinstance(failure, InputError) and not settings):
             raise
         return Trial(settings=settings, error=None, failure=str(failure))
     if (error := ESTIMATORS[name].error(gauge.models[name])) is None:
@@ -152,14 +156,17 @@ def _try(recipe: Recipe, name: str, settings: dict[str, float], logs: Sequence[L
     return Trial(settings=settings, error=error)
 
 
-def _resume(journal: Path | None, identity: dict[str, Any]) -> list[Trial]:
-    if journal is None or not journal.exists():
+def _resume(journal: Path, identity: dict[str, Any]) -> list[Trial]:
+    if not journal.exists():
         return []
     try:
-        stored = _Journal.model_validate_json(journal.read_bytes())
-    except ValueError:
-        raise InputError(f"{journal}: it is damaged, or of a later release. Move it away to start anew.") from None
-    if differing := [key for key in identity if stored.search.get(key) != identity[key]]:
+        check_format(values := json.loads(journal.read_bytes()), TRIALS_FORMAT, "trials", journal)
+        stored = _Journal.model_validate(values)
+    except (RecursionError, ValueError):
+        raise InputError(f"{journal}: it is damaged, or holds no trials. Move it away to start anew.") from None
+    # Parsed again, the stored recipe gains the default of each setting that has been added since.
+    search = stored.search | {"recipe": parse_recipe(stored.search.get("recipe"), f"{journal}: recipe").to_dict()}
+    if differing := [key for key in identity if search.get(key) != identity[key]]:
         raise InputError(f"{journal}: it is of a search with another {differing[0]!r}. Name another output.")
     return list(stored.trials)
 

@@ -2,20 +2,23 @@
 
 import hashlib
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from cellwright_models.errors import InputError
+from cellwright_models.errors import InputError, check_format
 from cellwright_models.estimator import Model
 from cellwright_models.gauge import Gauge
 from cellwright_models.network.tflite_reader import read_tflite
 from cellwright_models.recipe import parse_recipe
 from cellwright_models.registry import ESTIMATORS, lay_out
 from cellwright_models.settings import Table, validate
+from cellwright_models.staging import Staged, staging
 
 FORMAT = 1
 MANIFEST = "gauge.json"
+FILE_NAMES = {MANIFEST} | {f"{name}.tflite" for estimator in ESTIMATORS.values() for name in estimator.networks}
+_LOADED_FROM: WeakKeyDictionary[Gauge, Path] = WeakKeyDictionary()
 
 
 class _Manifest(Table):
@@ -30,8 +33,12 @@ class _Manifest(Table):
 
 def save_gauge(gauge: Gauge, folder: str | Path) -> None:
     """Write the folder whole or not at all. An older gauge there is replaced; anything else is refused."""
-    folder = Path(folder).resolve()
-    check_replaceable(folder)
+    check_replaceable(Path(folder))
+    with staging() as staged:
+        write_gauge(gauge, staged.add(Path(folder)))
+
+
+def write_gauge(gauge: Gauge, staged: Staged) -> None:
     manifest = _Manifest(
         format=FORMAT,
         recipe=gauge.recipe.to_dict(),
@@ -43,19 +50,10 @@ def save_gauge(gauge: Gauge, folder: str | Path) -> None:
     ).model_dump(mode="json")
     text = json.dumps(manifest | {"checksum": _checksum(manifest)}, indent=2) + "\n"
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as staging:
-        new, old = Path(staging, "new"), Path(staging, "old")
-        new.mkdir()
+    with staged.writing() as folder:
+        folder.mkdir()
         for name, content in {MANIFEST: text.encode(), **gauge.network_files}.items():
-            (new / name).write_bytes(content)
-        try:
-            if folder.exists():
-                folder.rename(old)
-            new.rename(folder)
-        finally:
-            if old.exists() and not folder.exists():
-                old.rename(folder)
+            (folder / name).write_bytes(content)
 
 
 def check_replaceable(folder: Path) -> None:
@@ -63,9 +61,8 @@ def check_replaceable(folder: Path) -> None:
         return
     if not folder.is_dir():
         raise InputError(f"{folder}: this is a file, and a gauge is a folder. Choose another name.")
-    ours = {MANIFEST} | {f"{name}.tflite" for estimator in ESTIMATORS.values() for name in estimator.networks}
     names = {path.name for path in folder.iterdir()}
-    if foreign := sorted(names - ours if MANIFEST in names else names):
+    if foreign := sorted(names - FILE_NAMES if MANIFEST in names else names):
         raise InputError(f"{folder}: it holds {foreign[0]}, which a new gauge would erase. Choose another folder.")
 
 
@@ -87,7 +84,14 @@ def load_gauge(folder: str | Path) -> Gauge:
                 raise _corrupt(file, "the file is missing or does not match its checksum")
             networks[network] = read_tflite(content, str(file))
         models[name] = Model(parameters, networks, manifest.scores.get(name, {}), manifest.baselines.get(name, {}))
-    return Gauge(recipe, models, tuple(manifest.data))
+    gauge = Gauge(recipe, models, tuple(manifest.data))
+    _LOADED_FROM[gauge] = Path(folder).resolve()
+    return gauge
+
+
+def folder_of(gauge: Gauge) -> Path | None:
+    """Where it was loaded from. A gauge that was trained, or made from another, has no folder."""
+    return _LOADED_FROM.get(gauge)
 
 
 def _read_manifest(path: Path) -> _Manifest:
@@ -97,8 +101,7 @@ def _read_manifest(path: Path) -> _Manifest:
         raise _corrupt(path, f"not JSON ({error})") from None
     if not isinstance(stored, dict) or not isinstance(stored.get("format"), int):
         raise _corrupt(path, "it names no format version")
-    if stored["format"] > FORMAT:
-        raise InputError(f"{path}: gauge format {stored['format']} is newer than {FORMAT}. Upgrade Cellwright.")
+    check_format(stored, FORMAT, "gauge", path)
     if stored.pop("checksum", None) != _checksum(stored):
         raise _corrupt(path, "it does not match its checksum")
     return validate(_Manifest, stored, str(path))

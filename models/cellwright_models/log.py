@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ class Log:
     """When time 0 was, on the logger's own wall clock."""
     dump: Any = None
     """What the flight recorder kept besides the readings, if the log is from one."""
+    sources: tuple[Path, ...] = ()
+    """The files and folders that it was read from, which no command may write over."""
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -51,9 +54,8 @@ class Log:
 
     def rows(self, rows: slice) -> "Log":
         """A part of the four main columns."""
-        return Log(
-            self.name, self.time_s[rows], self.voltage_v[rows], self.current_a[rows], self.temperature_degc[rows]
-        )
+        main = (self.time_s[rows], self.voltage_v[rows], self.current_a[rows], self.temperature_degc[rows])
+        return Log(self.name, *main, sources=self.sources)
 
     def until(self, stop: int) -> "Log":
         """The first rows, with every column."""

@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from cellwright_models.errors import InputError
+from cellwright_models.errors import InputError, check_format
 from cellwright_models.log_options import LogOptions
 from cellwright_models.registry import lay_out
 from cellwright_models.settings import Cell, Table, validate
 
+FORMAT = 1
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 
 
@@ -38,6 +39,7 @@ class Recipe:
 
 
 def parse_recipe(values: Any, place: str) -> Recipe:
+    check_format(values, FORMAT, "recipe", place)
     document = validate(_Document, values, place)
     try:
         estimators = lay_out(document.estimators).estimators
@@ -50,11 +52,14 @@ def parse_recipe(values: Any, place: str) -> Recipe:
     return Recipe(document.cell, document.log, document.seed, settings)
 
 
+def recipe_file(name_or_file: str | Path | Recipe) -> Path | None:
+    return None if isinstance(name_or_file, Recipe) else BUILT_IN.get(str(name_or_file), Path(name_or_file))
+
+
 def load_recipe(name_or_file: str | Path | Recipe) -> Recipe:
     if isinstance(name_or_file, Recipe):
         return name_or_file
-    path = BUILT_IN.get(str(name_or_file), Path(name_or_file))
-    if not path.is_file():
+    if not ((path := recipe_file(name_or_file)) and path.is_file()):
         raise InputError(f"{name_or_file}: no such recipe. Give a TOML file, or one of {', '.join(BUILT_IN)}.")
     return parse_recipe(read_toml(path), str(name_or_file))
 

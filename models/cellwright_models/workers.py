@@ -3,12 +3,13 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from cellwright_models.errors import InputError, missing_extra
+from cellwright_models.shortages import ShortageError
 
 MOST_THREADS, CONNECT_S = 4, 10
 Result = TypeVar("Result")
@@ -42,7 +43,7 @@ def workers_at(address: str | None) -> Iterator[Workers]:
             pool.shutdown(cancel_futures=True)
         return
     with missing_extra("--dask", "dask"):
-        from distributed import Client
+        from distributed import Client, KilledWorker
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError):
@@ -50,8 +51,14 @@ def workers_at(address: str | None) -> Iterator[Workers]:
     with client:
         if not (count := sum(client.nthreads().values())):
             raise InputError(f"{address}: the cluster has no workers. Start some with `dask worker {address}`.")
-        yield Workers(
-            lambda job, *arguments: client.submit(job, *arguments, pure=False),
-            lambda value: client.scatter([value], hash=False)[0],
-            2 * count,
-        )
+        try:
+            yield Workers(
+                lambda job, *arguments: client.submit(job, *arguments, pure=False),
+                lambda value: client.scatter([value], hash=False)[0],
+                2 * count,
+            )
+        # A job is cancelled when the data that it was sent is lost with a worker.
+        except (CancelledError, KilledWorker):
+            raise ShortageError(
+                f"{address}: a worker died, most likely of too little memory. Give each more, or lower most_rows."
+            ) from None

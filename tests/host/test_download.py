@@ -42,7 +42,7 @@ def test_the_set_is_unpacked_into_its_folder_and_fetched_only_once(mirror, tmp_p
 
 def test_an_archive_that_is_not_nasas_is_discarded(mirror, tmp_path):
     assert_refused(run_program("download", "nasa", "--url", mirror[0]), "SHA-256")
-    assert list((tmp_path / "data" / "nasa").iterdir()) == []
+    assert not (tmp_path / "data").exists()
 
 
 def test_a_failed_download_is_one_line(mirror):

@@ -4,7 +4,8 @@ import importlib
 from pathlib import Path
 
 from cellwright.arguments import LogSource, Progress, as_log, silent
-from cellwright.pages import page_at
+from cellwright.output_files import writing
+from cellwright.pages import claim_page
 from cellwright.papers.tables import Reproduction
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import InputError
@@ -28,8 +29,11 @@ def reproduce(
         raise InputError(f"no paper is called {paper!r}. Choose among {', '.join(PAPERS)}.")
     if log is not None and paper not in ON_ANY_LOG:
         raise InputError(f"{paper} is reproduced on its own data, and takes no log.")
-    module = importlib.import_module(f"{__name__}.{paper.replace('-', '_')}")
-    with page_at(report) as write_page:
-        result = module.reproduce(board, progress, *([] if log is None else [as_log(log, options)]))
+    with writing() as outputs:
+        outputs.protect_logs(log)
+        write_page = claim_page(outputs, report)
+        outputs.protect_logs(supplied := [] if log is None else [as_log(log, options)])
+        module = importlib.import_module(f"{__name__}.{paper.replace('-', '_')}")
+        result = module.reproduce(board, progress, *supplied)
         write_page("reproduction", result)
     return result

@@ -7,10 +7,12 @@ from pathlib import Path
 from cellwright_models.errors import InputError
 from cellwright_models.log import Log
 from cellwright_models.log_options import LogOptions
+from cellwright_models.shortages import naming_shortages
 
 NO_OPTIONS = LogOptions()
 
 
+@naming_shortages()
 def read_logs(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS) -> list[Log]:
     """Every log in a file, folder or archive. A sheet or one of NASA's cells can be named: `set.zip:B0005`.
 
@@ -19,23 +21,30 @@ def read_logs(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOp
     return list(each_log(source, options, hints))
 
 
+def locate(source: str | Path) -> tuple[Path, str | None]:
+    """The file or folder that is read for `source`, and the sheet or cell in it that is named after a colon."""
+    from cellwright.readers.containers import NASA_INDEX
+
+    path, part = Path(source), None
+    if not path.exists() and ":" in path.name:
+        name, part = path.name.rsplit(":", 1)
+        path = path.parent / name if name else path
+    is_nasa_index = path.name == NASA_INDEX and path.exists() and (path.parent / "data").is_dir()
+    return path.parent if is_nasa_index else path, part
+
+
 def each_log(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS) -> Iterator[Log]:
     """As `read_logs`, one at a time."""
     from cellwright.readers.columns import check_options
-    from cellwright.readers.containers import NASA_INDEX, Walk, named
+    from cellwright.readers.containers import Walk, named
     from cellwright.readers.files import logs_in
     from cellwright.readers.header import NotALogError
 
     check_options(options)
     check_options(hints)
-    path, part = Path(source), None
-    if not path.exists() and ":" in path.name:
-        name, part = path.name.rsplit(":", 1)
-        path = path.with_name(name)
+    path, part = locate(source)
     if not path.exists():
         raise InputError(f"{source}: no such file or folder.")
-    if path.name == NASA_INDEX and (path.parent / "data").is_dir():
-        path = path.parent
 
     seen: set[str] = set()
     latest = None
@@ -53,7 +62,7 @@ def each_log(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOpt
             if key not in seen and (part in (None, log.name, Path(log.name).stem) or member.kind == "workbook"):
                 yield from () if latest is None else [latest]
                 seen.add(key)
-                latest = log
+                latest = replace(log, sources=(path.resolve(), member.source.resolve()))
     if latest is None:
         if passed_over and part is None:
             raise next(
@@ -66,6 +75,7 @@ def each_log(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOpt
     yield latest
 
 
+@naming_shortages()
 def read_log(source: str | Path, options: LogOptions = NO_OPTIONS, hints: LogOptions = NO_OPTIONS) -> Log:
     """As `read_logs`, with several files joined into one recording."""
     from cellwright.readers.containers import named

@@ -5,6 +5,7 @@ import mmap
 import operator
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,11 +66,10 @@ def load_cells(header: Header, decimal: str | None, notes: list[str]) -> Cells:
             gathering.add(batch.filter(pl.col(str(i)).fill_null("") == "" for i in range(indent)) if indent else batch)
         return gathering.finish(textual[indent:], notes)
 
-    try:
+    with suppress(pl.exceptions.ComputeError):
         return gather(typed=True)
-    except pl.exceptions.ComputeError:
-        # Some cell is not a plain number. As text, it can be mended or named.
-        return gather(typed=False)
+    # Some cell is not a plain number. As text, it can be mended or named.
+    return gather(typed=False)
 
 
 class _Gathering:

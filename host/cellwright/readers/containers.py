@@ -7,12 +7,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
 from cellwright.readers.limits import MAX_BYTES, MAX_FILES, MAX_NESTING, MAX_RATIO, RATIO_FROM_BYTES, check_limit
 from cellwright_models.errors import InputError
+from cellwright_models.shortages import naming_shortages
 
 Kind = Literal["zip", "gzip", "workbook", "parquet", "matlab", "events", "dump", "text"]
 # Files are told by their first bytes, since exports are often misnamed.
@@ -39,6 +40,8 @@ class Member:
     place: str
     """For messages: the way to it from what the user named."""
     kind: Kind | Literal["nasa folder"]
+    source: Path
+    """The user's file that it is, or the archive that it came out of."""
 
 
 class Walk:
@@ -62,16 +65,17 @@ class Walk:
             kind = _kind(path, name)
             check_limit(depth + (kind in ("zip", "gzip")), MAX_NESTING, "archives inside each other")
         if kind == "zip":
-            yield from self._zip(path, place, depth)
+            yield from (replace(each, source=path) for each in self._zip(path, place, depth))
         elif kind == "gzip":
             with path.open("rb") as packed, gzip.open(packed) as stream:
-                yield from self._unpacked(stream, packed.tell, name.removesuffix(".gz"), place, depth)
+                unpacked = self._unpacked(stream, packed.tell, name.removesuffix(".gz"), place, depth)
+                yield from (replace(each, source=path) for each in unpacked)
         else:
-            yield Member(path, name, place, kind)
+            yield Member(path, name, place, kind, path)
 
     def _folder(self, folder: Path, place: str) -> Iterator[Member]:
         if (folder / NASA_INDEX).is_file() and (folder / "data").is_dir():
-            yield Member(folder, folder.name, place, "nasa folder")
+            yield Member(folder, folder.name, place, "nasa folder", folder)
             return
         for path in sorted(folder.iterdir(), key=lambda each: natural_order(each.name)):
             if not _is_clutter(path.name) and not (path.is_symlink() and path.is_dir()):
@@ -107,7 +111,11 @@ class Walk:
     ) -> Iterator[Member]:
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "member")
-            with named(place), copy.open("wb") as file:
+            with (
+                named(place),
+                naming_shortages(f"its copy in {tempfile.gettempdir()}", "TMPDIR"),
+                copy.open("wb") as file,
+            ):
                 while chunk := stream.read(CHUNK_BYTES):
                     self._bytes += file.write(chunk)
                     check_limit(self._bytes, MAX_BYTES, "bytes unpacked")

@@ -45,6 +45,7 @@ def join_logs(name: str, logs: Sequence[Log], parts: str = "files") -> Log:
         logs[0],
         name=name,
         dump=None,
+        sources=tuple(dict.fromkeys(path for log in logs for path in log.sources)),
         time_s=np.concatenate(times),
         voltage_v=np.concatenate([log.voltage_v for log in logs]),
         current_a=np.concatenate([log.current_a for log in logs]),

@@ -49,6 +49,12 @@ class _Reading:
             time_s, values = time_s[::-1], {quantity: each[::-1] for quantity, each in values.items()}
             self.notes.append("the rows, which were newest first, reversed")
         time_s, unplaced = mend_time(time_s, [values[each] for each in MAIN if each in values], self.notes)
+        if len(time_s) > 1 and time_s[0] == time_s[-1]:
+            raise InputError(
+                f"time never advances: column {self.binding.columns['time'].header!r} has one value in all "
+                f"{len(time_s):,} rows. A spreadsheet may have rounded it, as in 1.70000E+12. Export the log again "
+                "with every digit, or name another column with --column time=NAME."
+            )
         if unplaced is not None:
             values = {quantity: np.where(unplaced, np.nan, each.T).T for quantity, each in values.items()}
         if started_s is None:
