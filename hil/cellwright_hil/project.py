@@ -20,6 +20,7 @@ from cellwright_hil.tools import find_tool, run_tool, zig_compiler
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 from cellwright_models.shortages import ShortageError, naming_shortages
+from cellwright_models.staging import making_folder
 
 CACHE_VARIABLE = "CELLWRIGHT_CACHE"
 _OFFLINE = {"PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no", "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true"}
@@ -74,7 +75,7 @@ def build(files: Mapping[str, str], board: Board) -> Path:
     folder = cache_folder() / "builds" / key
     image, finished = folder / ".pio" / "build" / board.environment / board.image, folder / "finished"
     image = image.with_suffix(".exe") if zig and os.name == "nt" else image
-    with naming_shortages(folder, CACHE_VARIABLE), _locked(folder):
+    with _building_in(folder):
         if not (finished.exists() and image.exists()):
             for name, text in files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -88,11 +89,9 @@ def build(files: Mapping[str, str], board: Board) -> Path:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _building_in(folder: Path) -> Iterator[None]:
     """A build that runs out of room is removed. One that fails for another cause stays, for the sake of its log."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    # The lock is beside the folder, so that whoever waits for it is not disturbed when the folder goes.
-    with FileLock(folder.with_suffix(".lock")):
+    with naming_shortages(folder, CACHE_VARIABLE), making_folder(folder), FileLock(folder / "lock"):
         try:
             with naming_shortages(folder, CACHE_VARIABLE):
                 yield

@@ -84,7 +84,7 @@ def run_tool(
 def _check_room(result: "subprocess.CompletedProcess[str]", job: str, folder: Path | None) -> None:
     ended_by = signal.strsignal(-result.returncode) if result.returncode < 0 else None
     # A compiler writes both in its folder and in the temporary one, and seldom says which was full.
-    place = f"a file for {job}, in {folder or 'the cache'} or the temporary folder"
+    place = f"{job} failed: a file in {folder or 'the cache'} or in the temporary folder"
     check_for_shortage(f"{result.stdout} {ended_by}", place, "CELLWRIGHT_CACHE or TMPDIR")
     if ended_by and ended_by.startswith("Killed"):
         raise ShortageError(f"{job} was killed, most likely for too little memory. Close other programs.")

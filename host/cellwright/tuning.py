@@ -104,8 +104,7 @@ def tune(
                 heading = f"Trial {number + 1} of {trials}"
                 done.append(same or _try(given, name, settings, loaded, under(progress, heading)))
                 if journal:
-                    journal.write(_Journal(search=identity, trials=done).model_dump_json(indent=1).encode())
-                    journal.commit_file()
+                    journal.write_at_once(_Journal(search=identity, trials=done).model_dump_json(indent=1).encode())
             error = _error_of(done[number])
 
         if (best := min(done, key=_error_of)).error is None:

@@ -27,6 +27,8 @@ NO_MEMORY = (
     "bad allocation",
     "can't start new thread",
     "could not spawn threads",
+    "spawn worker thread",
+    "panicexception failed to spawn",
     "failed to map segment from shared object",
     "killed signal terminated program",
 )
@@ -63,7 +65,7 @@ def check_for_shortage(said: str, place: object = None, variable: str | None = N
         if place is None:
             place, variable = "a temporary or cached file", OTHER_PLACE
         way_out = f"set {variable} to another disk" if variable else "write to another disk"
-        raise ShortageError(f"{place}: it cannot be written, as {cause}. Make room, or {way_out}.") from None
+        raise ShortageError(f"{place} cannot be written, as {cause}. Make room, or {way_out}.") from None
     if any(sign in said for sign in NO_MEMORY):
         raise ShortageError(
             "there is too little memory. Close other programs, allow more, or give fewer or shorter logs."

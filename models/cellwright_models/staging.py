@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from cellwright_models.errors import InputError
@@ -13,35 +12,32 @@ PREFIX = ".cellwright-"
 """The dot keeps a waiting room from being read as part of a folder of logs."""
 
 
-@dataclass(frozen=True)
 class Staged:
     """One result, which waits in a hidden folder on the disk that it is meant for."""
 
-    path: Path
-    """As the user named it."""
-    target: Path
-    """With links followed."""
-    waiting_room: Path
-
-    @property
-    def new(self) -> Path:
-        """It keeps the suffix, by which some libraries choose a format."""
-        return self.waiting_room / f"new{self.path.suffix}"
+    def __init__(self, path: Path, cleanup: ExitStack) -> None:
+        self.path, self.target, self._cleanup = path, path.resolve(), cleanup
+        self.new: Path | None = None
+        """Where it waits, once it is written."""
+        # A path that cannot be written fails now. The folder is not kept, so a process that is killed leaves nothing.
+        _waiting_room(path, self.target).cleanup()
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """Gives the path at which to make the file or folder."""
+        """Gives the path at which to make the file or folder. It has the suffix, by which libraries choose a format."""
+        room = self._cleanup.enter_context(_waiting_room(self.path, self.target))
         with naming_shortages(self.path):
-            yield self.new
+            yield (new := Path(room, f"new{self.path.suffix}"))
+        self.new = new
 
     def write(self, content: bytes) -> None:
         with self.writing() as path:
             path.write_bytes(content)
 
-    def commit_file(self) -> None:
-        """Puts the file in its place at once, where it stays even if the command then fails."""
-        with naming_shortages(self.path), making_folder(self.target.parent):
-            self.new.replace(self.target)
+    def write_at_once(self, content: bytes) -> None:
+        """For a file that is worth keeping even if the command then fails."""
+        with staging() as alone:
+            alone.add(self.path).write(content)
 
 
 class Staging:
@@ -51,9 +47,7 @@ class Staging:
         self._stale: list[Path] = []
 
     def add(self, path: Path) -> Staged:
-        """A path that cannot be written fails here, before any work is done."""
-        target = path.resolve()
-        self._staged.append(staged := Staged(path, target, self._waiting_room(path, target)))
+        self._staged.append(staged := Staged(path, self._cleanup))
         return staged
 
     def remove(self, path: Path) -> None:
@@ -62,29 +56,20 @@ class Staging:
 
     def commit(self) -> None:
         """Move into place all that has been written. If one move fails, those before it are undone."""
-        ready = [each for each in self._staged if each.new.exists()]
+        ready = [(each, each.new) for each in self._staged if each.new]
         with ExitStack() as undo:
             for path in self._stale:
-                undo.enter_context(_moving(path, self._waiting_room(path, path.absolute()) / "old"))
-            for each in ready:
-                # The last file replaces its forerunner in one step, since nothing can fail after it.
-                if each is ready[-1] and each.new.is_file():
-                    each.commit_file()
-                    continue
+                room = self._cleanup.enter_context(_waiting_room(path, path.absolute()))
+                undo.enter_context(_moving(path, Path(room, "old")))
+            for number, (each, new) in enumerate(ready, 1):
                 with naming_shortages(each.path):
                     undo.enter_context(making_folder(each.target.parent))
-                    undo.enter_context(_moving(each.target, each.waiting_room / "old"))
-                    undo.enter_context(_moving(each.new, each.target))
-
-    def _waiting_room(self, path: Path, target: Path) -> Path:
-        nearest = next(folder for folder in target.parents if folder.exists())
-        try:
-            with naming_shortages(path):
-                return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(dir=nearest, prefix=PREFIX)))
-        except OSError as error:
-            raise InputError(
-                f"{path}: nothing can be made in {nearest} ({error.strerror}). Name another output."
-            ) from None
+                    # The last file replaces its forerunner in one step, since nothing can fail after it.
+                    if number == len(ready) and new.is_file():
+                        new.replace(each.target)
+                    else:
+                        undo.enter_context(_moving(each.target, new.with_name("old")))
+                        undo.enter_context(_moving(new, each.target))
 
 
 @contextmanager
@@ -107,6 +92,15 @@ def making_folder(folder: Path) -> Iterator[None]:
             with suppress(OSError):
                 each.rmdir()
         raise
+
+
+def _waiting_room(path: Path, target: Path) -> "tempfile.TemporaryDirectory[str]":
+    nearest = next(folder for folder in target.parents if folder.exists())
+    try:
+        with naming_shortages(path):
+            return tempfile.TemporaryDirectory(dir=nearest, prefix=PREFIX)
+    except OSError as error:
+        raise InputError(f"{path}: nothing can be made in {nearest} ({error.strerror}). Name another output.") from None
 
 
 @contextmanager

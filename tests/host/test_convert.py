@@ -49,8 +49,9 @@ def test_no_text_of_the_log_reaches_the_csv_or_steers_the_terminal(tmp_path):
 
 def test_an_existing_file_is_kept(tmp_path):
     (tmp_path / "in.csv").write_text(text())
-    assert_refused(run_program("convert", tmp_path / "in.csv", "-o", tmp_path / "in.csv"), "--force")
-    assert (tmp_path / "in.csv").read_text() == text()
+    (tmp_path / "out.csv").write_text("mine")
+    assert_refused(run_program("convert", tmp_path / "in.csv", "-o", tmp_path / "out.csv"), "--force")
+    assert (tmp_path / "out.csv").read_text() == "mine"
 
 
 def test_inspect_takes_options_and_tells_cycles_and_recipes(tmp_path):

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import threading
+from contextlib import ExitStack
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -8,6 +9,7 @@ import pytest
 
 import cellwright
 from support.cells import ROWS, cycles, write_mat
+from support.disks import files_of_at_most
 from support.program import assert_refused, run_program
 from support.tables import zipped
 
@@ -47,3 +49,18 @@ def test_an_archive_that_is_not_nasas_is_discarded(mirror, tmp_path):
 
 def test_a_failed_download_is_one_line(mirror):
     assert_refused(run_program("download", "nasa", "--url", mirror[0] + ".gone"), "404")
+
+
+def test_a_full_disk_leaves_no_cell_and_is_not_taken_for_a_failed_download(mirror, tmp_path):
+    url, sha256 = mirror
+    with pytest.raises(cellwright.InputError, match="CELLWRIGHT_DATA"), files_of_at_most(64):
+        cellwright.download("nasa", url=url, sha256=sha256)
+    assert not (tmp_path / "data").exists()
+
+    def fill_the_disk_at_the_last_cell(text):
+        if "B0026" in text:
+            limits.enter_context(files_of_at_most(64))
+
+    with pytest.raises(cellwright.InputError, match=r"B0026\.mat.*Make room"), ExitStack() as limits:
+        cellwright.download("nasa", url=url, sha256=sha256, progress=fill_the_disk_at_the_last_cell)
+    assert [path.name for path in (tmp_path / "data" / "nasa").iterdir()] == ["battery-data-set.zip"]

@@ -10,8 +10,8 @@ import cellwright
 from cellwright import InputError
 from support import packs
 from support.circuit_cell import drive
+from support.disks import snapshot
 from support.program import assert_refused, run_program
-from support.snapshots import snapshot
 from support.spreads import daily, series
 from support.tables import zipped
 

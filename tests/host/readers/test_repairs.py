@@ -1,6 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
+from cellwright import InputError
 from cellwright_models.log import Log
 from support.tables import CURRENT_A, ROWS, TEMPERATURE_DEGC, TIME_S, VOLTAGE_V, text
 
@@ -100,3 +103,17 @@ def test_braking_starts_no_record_and_drift_hides_none():
 
     assert kinds(np.concatenate([np.tile([-3.0, -3, -3, 1, 1], 100), np.full(400, 1.75)])) == ["discharge", "charge"]
     assert kinds(np.tile(np.repeat([-1, 1.05], 50), 500)) == ["discharge", "charge"] * 500
+
+
+@pytest.mark.parametrize(
+    ("header", "time"),
+    [("timestamp", "1.70000E+12"), ("time", "0"), ("Time (s)", "5"), ("Date Time", "2024-03-01 10:00:00")],
+)
+@pytest.mark.parametrize("rows", [2, 60])
+def test_a_log_whose_time_never_advances_is_refused_by_its_column(read_text, header, time, rows):
+    with pytest.raises(InputError, match=f"never advances: column '{re.escape(header)}'.*spreadsheet"):
+        read_text(f"{header},voltage_V,current_A\n" + f"{time},4.151,-0.5\n" * rows, positive="charge")
+
+
+def test_a_log_of_one_row_is_read(read_text):
+    assert len(read_text("time_s,voltage_V,current_A\n5,4.151,-0.5\n", positive="charge")) == 1
