@@ -16,14 +16,13 @@ from cellwright.datasets import nasa_cell
 from cellwright.scoring.capacity import score_life, score_one_window, score_whole_log
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats
-from cellwright_models.capacity.cycles import Cycle, find_cycles
-from cellwright_models.estimator import Estimates
+from cellwright_models.estimators.life.fitting import History, history_of, life_error
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.gauge_folder import save_gauge
-from cellwright_models.life.fitting import History, history_of, life_error
-from cellwright_models.log import Log
-from cellwright_models.recipe import load_recipe, parse_recipe
-from cellwright_models.truth import record_charge_ah
+from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.recipe import load_recipe, parse_recipe
+from cellwright_models.gauge.storage import save_gauge
+from cellwright_models.logs.cycles import Cycle, find_cycles, record_charge_ah
+from cellwright_models.logs.log import Log
 
 CELLS, UNLIKE = ("B0005", "B0006", "B0007", "B0018"), ("B0029", "B0047", "B0050")
 RATED_AH, END_AH, FIRST_SCORED = 2.0, 1.4, 50

@@ -18,7 +18,7 @@ from benchmarks.timing import measure_command
 from cellwright.console import table
 from cellwright.datasets import SIMULATED_LOG
 from cellwright.papers.station import simulate_station
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 
 SIZES = {"small": 1, "usual": 10, "ten times": 100}
 Job = tuple[str, Callable[[], Any]]

@@ -20,7 +20,7 @@ from cellwright_hil.project import build, project_files
 from cellwright_hil.watching import BY_LEVEL, Reading, watch
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 
 BOARD, ADC_HZ = find_board("stm32f072"), 10
 

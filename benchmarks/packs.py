@@ -14,9 +14,9 @@ from cellwright import reports
 from cellwright.datasets import data_folder, panasonic_drives
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats
+from cellwright_models.estimators.pack.parameters import Flag
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.pack.parameters import Flag
+from cellwright_models.logs.log import Log
 
 SEEDS = range(1, 6)
 

@@ -12,10 +12,10 @@ from cellwright import reports
 from cellwright.arguments import LogSource
 from cellwright.datasets import data_folder, panasonic_drives
 from cellwright_hil.bench import Bench
+from cellwright_models.estimators.soc.tuning import bound_scores
 from cellwright_models.gauge import Gauge
-from cellwright_models.soc.runs import Run, rmse_points
-from cellwright_models.soc.tuning import bound_scores
-from cellwright_models.truth import soc_fraction
+from cellwright_models.gauge.estimator import soc_fraction
+from cellwright_models.logs.runs import Run, rmse_points
 
 CPUS = ("cortex-m4", "cortex-m3", "cortex-m0", "rv32imc")
 PLATEAU = (0.8, 0.6, 0.4)

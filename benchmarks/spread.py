@@ -16,12 +16,12 @@ from cellwright.scoring.spread import alarms
 from cellwright_codegen.network import compile_graph
 from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import profile_network
-from cellwright_models.cells.weakness import HIGH_RESISTANCE, LOW_CHARGE
+from cellwright_models.estimators.cells.weakness import HIGH_RESISTANCE, LOW_CHARGE
+from cellwright_models.estimators.spread.networks import from_lists
+from cellwright_models.estimators.spread.parameters import NETWORK
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import parse_recipe
-from cellwright_models.spread.networks import from_lists
-from cellwright_models.spread.parameters import NETWORK
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.log import Log
 
 DAYS, FAULT_DAY, PACKS = 90, 30, 10
 SIZES: dict[Any, float] = {"leak": 0.25, "capacity": 0.3, "resistance": 8.0}

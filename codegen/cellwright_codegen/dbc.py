@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellwright_models.registry import Layout
+from cellwright_models.gauge.registry import Layout
 
 FIRST_ID, FRAME_BITS, NODE = 0x600, 64, "Gauge"
 ALARMS = {

@@ -16,13 +16,13 @@ from cellwright_codegen.c_text import INDENT, WIDTH, array, check_name, literal,
 from cellwright_codegen.dbc import write_dbc
 from cellwright_codegen.manifests import manifests
 from cellwright_codegen.self_test import self_test
-from cellwright_models.estimator import Model, Output, Saved
+from cellwright_models.fixed.varints import encode_varints
 from cellwright_models.gauge import Gauge
+from cellwright_models.gauge.estimator import Model, Output, Saved
+from cellwright_models.gauge.registry import Layout, registered
+from cellwright_models.gauge.snapshots import current_layout
 from cellwright_models.network.graph import Graph, packed_offsets
-from cellwright_models.registry import ESTIMATORS, Layout
 from cellwright_models.settings import Pointed, Table
-from cellwright_models.snapshots import current_layout
-from cellwright_models.varints import encode_varints
 
 RUNTIME = Path(cellwright_firmware.__file__).parent / "lib"
 UNSTAMPED = "#define CW_RUNTIME_VERSION 0\n"
@@ -50,7 +50,7 @@ def generate_library(
     """
     check_name(name, longest=32)
     layout = gauge.layout
-    unused = tuple(f"cw_{estimator}_" for estimator in ESTIMATORS if estimator not in gauge.models)
+    unused = tuple(f"cw_{estimator}_" for estimator in registered() if estimator not in gauge.models)
     files = {file: text for file, text in _runtime().items() if not f"{Path(file).stem}_".startswith(unused)}
     version, test = runtime_version(), self_test(gauge)
     files["cw_types.h"] = files["cw_types.h"].replace(UNSTAMPED, f"#define CW_RUNTIME_VERSION 0x{version}\n")

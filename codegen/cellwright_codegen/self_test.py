@@ -10,14 +10,14 @@ import numpy as np
 
 from cellwright_models.arrays import Ints
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimates
-from cellwright_models.exercising import exercise, new_script
+from cellwright_models.fixed.varints import encode_varints
 from cellwright_models.gauge import Gauge
-from cellwright_models.playing import restart
-from cellwright_models.reference import Reference
-from cellwright_models.samples import Samples
-from cellwright_models.script import Set, Step
-from cellwright_models.varints import encode_varints
+from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.exercise import exercise, new_script
+from cellwright_models.gauge.playing import restart
+from cellwright_models.gauge.reference import Reference
+from cellwright_models.gauge.script import Set, Step
+from cellwright_models.logs.samples import Samples
 
 RESTART, SLEEP, SET = 0, -1, -2
 MULTIPLIER = 65_599

@@ -6,7 +6,7 @@ import numpy as np
 from examples.packs.simulation import E_BIKE, HOME_BATTERY
 
 from cellwright_models.arrays import Floats
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 
 DAY_S = 86_400
 

@@ -19,7 +19,7 @@ import numpy as np
 
 import cellwright
 from cellwright_models.arrays import Floats
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 
 os.environ["PYBAMM_DISABLE_TELEMETRY"] = "true"
 import pybamm

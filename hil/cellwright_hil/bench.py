@@ -22,14 +22,13 @@ from cellwright_hil.project import build, project_files, upload
 from cellwright_hil.tools import find_tool
 from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Comparison, Gates, Verdict, compare, compare_records
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import SOC, Estimates
-from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.playing import Played, play, with_restarts
-from cellwright_models.sampler import CHANNELS, events_raised
-from cellwright_models.samples import Samples
-from cellwright_models.snapshots import snapshot_bytes
-from cellwright_models.truth import score_soc, soc_fraction
+from cellwright_models.estimators.sampler import CHANNELS, events_raised
+from cellwright_models.gauge import Gauge, score_estimates
+from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.playing import Played, play, with_restarts
+from cellwright_models.gauge.snapshots import snapshot_bytes
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.samples import Samples
 
 BOOT_PATIENCE_S, RETURN_PATIENCE_S = 30.0, 10.0
 
@@ -115,7 +114,7 @@ class Bench:
         pace: float | None = None,
     ) -> Verdict:
         """`max_rmse` is in points of SOC. With `state`, the log is a dump, and the board must repeat what that kept."""
-        recording, truth = recording_in(log, gauge) if state else None, gauge.true_soc(log)
+        recording, truth = recording_in(log, gauge) if state else None, gauge.truth(log)
         samples = with_faults(recording.samples if recording else gauge.samples(log), faults)
         self._check_run(log, state, faults, resets, pace)
         gates = Gates(max_rmse, min_compression)
@@ -144,7 +143,7 @@ class Bench:
         events, reference_events = (
             int(np.count_nonzero(each.estimates.get("event_kind", 0))) for each in (board, reference)
         )
-        accuracy = score_soc(soc_fraction(estimates[SOC.name][:, 0]), truth) if SOC.name in estimates else None
+        accuracy = score_estimates(estimates, truth)
         ratio = len(log) * len(CHANNELS) / events if events else 1.0
         failures += gates.failures(samples, accuracy, ratio)
 

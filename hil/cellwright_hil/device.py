@@ -11,13 +11,13 @@ import numpy as np
 from cellwright_hil.link import PATIENCE_S, Link
 from cellwright_hil.streams import decode_estimates, encode_samples
 from cellwright_models.arrays import Ints
-from cellwright_models.clock import intervals_ms
 from cellwright_models.errors import CheckError, InputError
-from cellwright_models.estimator import Estimates, Output
+from cellwright_models.estimators.clock import intervals_ms
+from cellwright_models.fixed.varints import decode_varints, encode_varints
 from cellwright_models.gauge import HASH_BYTES, Gauge
-from cellwright_models.samples import Samples
-from cellwright_models.saved_state import DAMAGED, OUT_OF_RANGE, UNKNOWN_FORMAT
-from cellwright_models.varints import decode_varints, encode_varints
+from cellwright_models.gauge.estimator import Estimates, Output
+from cellwright_models.gauge.saved_state import DAMAGED, OUT_OF_RANGE, UNKNOWN_FORMAT
+from cellwright_models.logs.samples import Samples
 
 PROTOCOL_VERSION = 1
 MORE_OUTPUT = 0x80

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from cellwright_codegen.library import runtime_version
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimates, join_estimates
+from cellwright_models.estimators.soc.dumps import RESULTS, SLEEP_S, SOC, TIME_MS
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.samples import Samples
-from cellwright_models.snapshots import read_snapshots
-from cellwright_models.soc.dumps import RESULTS, SLEEP_S, SOC, TIME_MS
-from cellwright_models.state import Snapshot
+from cellwright_models.gauge.estimator import Estimates, join_estimates
+from cellwright_models.gauge.snapshots import read_snapshots
+from cellwright_models.gauge.state import Snapshot
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.samples import Samples
 
 MOST_SNAPSHOTS = 500
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cellwright_models.arrays import Ints
 from cellwright_models.errors import InputError
-from cellwright_models.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
+from cellwright_models.logs.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 
 BURSTS, BURST_SHARE = 5, 0.01
 FAULTS: dict[str, Callable[[Ints], Ints | int]] = {

@@ -11,13 +11,13 @@ from cellwright_hil.emulation.machine import Cost, Machine
 from cellwright_hil.emulation.network import NAME, EmulatedNetwork
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.errors import CheckError
-from cellwright_models.exercising import USUAL_SAMPLES, add_usual_load, exercise, new_script
 from cellwright_models.gauge import Gauge
+from cellwright_models.gauge.exercise import USUAL_SAMPLES, add_usual_load, exercise, new_script
+from cellwright_models.logs.samples import Samples, join_samples
 from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_program
 from cellwright_models.network.lowering import lower
 from cellwright_models.network.program import Buffer
-from cellwright_models.samples import Samples, join_samples
 from cellwright_models.trees.xgboost_json import Ensemble
 
 NETWORK_CALLS, TREE_CALLS = 5, 15

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cellwright_models.arrays import Bytes, Ints, compiled
-from cellwright_models.samples import Samples
-from cellwright_models.varints import MORE, get_varint, put_varints
+from cellwright_models.fixed.varints import MORE, get_varint, put_varints
+from cellwright_models.logs.samples import Samples
 
 GROUP_FIELDS = 7
 

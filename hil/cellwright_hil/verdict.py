@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimates
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.registry import Layout
-from cellwright_models.samples import CURRENT, VOLTAGE, Samples, is_present
-from cellwright_models.saved_state import read_record
-from cellwright_models.truth import Accuracy
+from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.registry import Layout
+from cellwright_models.gauge.saved_state import read_record
+from cellwright_models.logs.accuracy import Accuracy
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.samples import CURRENT, VOLTAGE, Samples, is_present
+from cellwright_models.logs.truth import Truth
 
 SAMPLE_BYTES = 16
 EVENT_BYTES = 9
@@ -89,7 +89,7 @@ class Gates:
     max_rmse: float | None
     min_compression: float | None
 
-    def check(self, gauge: Gauge, log: Log, truth: Floats) -> None:
+    def check(self, gauge: Gauge, log: Log, truth: Truth | None) -> None:
         """Refuses a gate that could not be judged."""
         if any(gate is not None and not 0 <= gate < np.inf for gate in (self.max_rmse, self.min_compression)):
             raise InputError("--max-rmse and --min-compression take a number of 0 or more.")
@@ -100,7 +100,7 @@ class Gates:
                 f"{log.name}: its {len(log):,} samples last {duration_s:g} s, and a gate needs {LEAST_SAMPLES} samples "
                 f"and {LEAST_SECONDS} s to judge by. Give a longer log, or check its time column."
             )
-        if self.max_rmse is not None and np.isnan(truth).all():
+        if self.max_rmse is not None and (truth is None or np.isnan(truth.soc).all()):
             raise InputError(f"{log.name}: --max-rmse needs a gauge of SOC, and a log whose true SOC is known.")
         if self.min_compression is not None and "sampler" not in gauge.models:
             raise InputError(

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from cellwright_hil.device import Device, LostSession
 from cellwright_hil.link import Link
 from cellwright_models.errors import CheckError, InputError
+from cellwright_models.fixed.varints import decode_varints
 from cellwright_models.gauge import Gauge
-from cellwright_models.samples import STEP_BACK_MS, TICK_PERIOD
-from cellwright_models.varints import decode_varints
+from cellwright_models.logs.samples import STEP_BACK_MS, TICK_PERIOD
 
 BY_LEVEL, SAVED, SAVE_FAILED = 1, 2, 4
 RENEW_S, RENEW_REPORTS, SILENCE_S = 1.0, 64, 15.0

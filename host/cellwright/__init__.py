@@ -32,12 +32,12 @@ if TYPE_CHECKING:
     from cellwright.tuning import tune as tune
     from cellwright_models.errors import CheckError as CheckError
     from cellwright_models.errors import InputError as InputError
-    from cellwright_models.log_options import LogOptions as LogOptions
+    from cellwright_models.logs.options import LogOptions as LogOptions
 
 _HOMES = {
     "CheckError": "cellwright_models.errors",
     "InputError": "cellwright_models.errors",
-    "LogOptions": "cellwright_models.log_options",
+    "LogOptions": "cellwright_models.logs.options",
     "compile_network": "cellwright.compiling",
     "configure": "cellwright.configuring",
     "convert": "cellwright.converting",

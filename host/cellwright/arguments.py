@@ -7,10 +7,10 @@ from cellwright.console import Progress as Progress
 from cellwright.readers import NO_OPTIONS, each_log, read_log
 from cellwright.shelf import Shelf
 from cellwright_models.gauge import Gauge
-from cellwright_models.gauge_folder import MANIFEST
-from cellwright_models.gauge_folder import load_gauge as load_folder
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
+from cellwright_models.gauge.storage import MANIFEST
+from cellwright_models.gauge.storage import load_gauge as load_folder
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 
 GaugeSource = Gauge | str | Path
 LogSource = Log | str | Path

@@ -29,7 +29,7 @@ from cellwright.cli_options import (
 from cellwright.console import Progress, Report, perform
 
 if TYPE_CHECKING:
-    from cellwright_models.log_options import LogOptions
+    from cellwright_models.logs.options import LogOptions
 
 
 app = typer.Typer(

@@ -12,7 +12,7 @@ import typer
 import cellwright
 
 if TYPE_CHECKING:
-    from cellwright_models.log_options import LogOptions
+    from cellwright_models.logs.options import LogOptions
 
 LOG_HELP = "A file, folder or archive. Add :NAME to pick one sheet or cell in it."
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]

@@ -7,13 +7,13 @@ from typing import Any
 
 from cellwright.arguments import GaugeSource, as_gauge
 from cellwright.output_files import writing
-from cellwright_models import pack
 from cellwright_models.errors import InputError, check_format
-from cellwright_models.estimator import Training
+from cellwright_models.estimators import pack
+from cellwright_models.estimators.pack.parameters import Settings
 from cellwright_models.gauge import Gauge
-from cellwright_models.gauge_folder import write_gauge
-from cellwright_models.pack.parameters import Settings
-from cellwright_models.recipe import read_toml
+from cellwright_models.gauge.estimator import Training
+from cellwright_models.gauge.recipe import read_toml
+from cellwright_models.gauge.storage import write_gauge
 from cellwright_models.settings import validate
 
 FORMAT = 1

@@ -11,8 +11,8 @@ from cellwright.readers import NO_OPTIONS
 from cellwright.readers.quantities import QUANTITIES
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 
 SUFFIXES = (".csv", ".bdf", ".gz", ".parquet")
 DECIMALS = 12

@@ -17,8 +17,8 @@ from cellwright_hil.boards import find_board
 from cellwright_hil.profile import Profile
 from cellwright_hil.verdict import Verdict
 from cellwright_models.gauge import Gauge
-from cellwright_models.log_options import LogOptions
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.options import LogOptions
 
 STEPS = 3000
 

@@ -8,16 +8,16 @@ import numpy as np
 from cellwright.arguments import LogSource, as_log
 from cellwright.output_files import writing
 from cellwright.readers import NO_OPTIONS
-from cellwright_models import cells
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError, missing_extra
-from cellwright_models.estimator import Training
-from cellwright_models.log_options import LogOptions
+from cellwright_models.estimators import cells
+from cellwright_models.estimators.spread import diagnostics
+from cellwright_models.estimators.spread.diagnostics import Diagnostics
+from cellwright_models.estimators.spread.fitting import hours_to_train_on, series_mV
+from cellwright_models.estimators.spread.parameters import Settings
+from cellwright_models.gauge.estimator import Training
+from cellwright_models.logs.options import LogOptions
 from cellwright_models.settings import Cell
-from cellwright_models.spread import diagnostics
-from cellwright_models.spread.diagnostics import Diagnostics
-from cellwright_models.spread.fitting import hours_to_train_on, series_mV
-from cellwright_models.spread.parameters import Settings
 
 
 def diagnose(

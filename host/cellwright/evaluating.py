@@ -19,9 +19,9 @@ from cellwright.scoring.voltage import score_model
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
-from cellwright_models.soc.runs import Run
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
+from cellwright_models.logs.runs import Run
 
 
 @dataclass(frozen=True)

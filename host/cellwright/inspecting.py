@@ -9,13 +9,13 @@ import numpy as np
 from cellwright.arguments import LogSource, as_logs
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Training
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
-from cellwright_models.recipe import BUILT_IN, load_recipe
-from cellwright_models.registry import ESTIMATORS
+from cellwright_models.estimators.soc.dumps import corrections
+from cellwright_models.gauge.estimator import Training
+from cellwright_models.gauge.recipe import BUILT_IN, load_recipe
+from cellwright_models.gauge.registry import registered
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 from cellwright_models.shortages import naming_shortages
-from cellwright_models.soc.dumps import corrections
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def _obstacle(name: str, log: Log) -> str | None:
     recipe = load_recipe(name)
     try:
         for estimator, settings in recipe.settings.items():
-            ESTIMATORS[estimator].check(settings, Training([log], recipe.cell, recipe.seed))
+            registered()[estimator].check(settings, Training([log], recipe.cell, recipe.seed))
     except InputError as error:
         return str(error).removeprefix(f"{log.name}: ")
     return None

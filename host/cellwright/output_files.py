@@ -18,8 +18,8 @@ from cellwright.arguments import GaugeSource, LogSource, gauge_folder, listed
 from cellwright.readers import locate
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
-from cellwright_models.gauge_folder import FILE_NAMES, check_replaceable, folder_of
-from cellwright_models.log import Log
+from cellwright_models.gauge.storage import check_replaceable, file_names, folder_of
+from cellwright_models.logs.log import Log
 from cellwright_models.shortages import naming_shortages
 from cellwright_models.staging import Staged, Staging, staging
 
@@ -83,7 +83,7 @@ class Outputs:
 
     def protect_gauge(self, gauge: GaugeSource) -> None:
         if folder := folder_of(gauge) if isinstance(gauge, Gauge) else gauge_folder(gauge):
-            self.protect(*(folder / name for name in sorted(FILE_NAMES)))
+            self.protect(*(folder / name for name in sorted(file_names())))
 
     def is_input(self, path: Path) -> bool:
         return _identity(path) in self._inputs

@@ -11,7 +11,7 @@ from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import Profile, profile_gauge, profile_network, profile_trees
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.options import LogOptions
 from cellwright_models.network.tflite_reader import load_tflite
 
 

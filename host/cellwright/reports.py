@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from cellwright.tuning import Tuned
     from cellwright_hil.profile import Profile
     from cellwright_hil.verdict import Verdict
+    from cellwright_models.estimators.spread.diagnostics import Diagnostics
     from cellwright_models.gauge import Gauge
-    from cellwright_models.log import Log
-    from cellwright_models.spread.diagnostics import Diagnostics
-    from cellwright_models.truth import Accuracy
+    from cellwright_models.logs.accuracy import Accuracy
+    from cellwright_models.logs.log import Log
 
 
 def training(gauge: Gauge, folder: Path | None) -> Report:
@@ -138,7 +138,8 @@ def conversion(log: Log, output: Path) -> Report:
 def _accuracy(accuracy: Accuracy | None) -> str:
     if accuracy is None:
         return "not scored: it needs an estimate, and a full charge or discharge in the log"
-    return f"RMSE {accuracy.rmse:.2f} points, at worst {accuracy.max_error:.2f}, on {accuracy.samples:,} samples"
+    figures = f"RMSE {accuracy.rmse:.2f} points, at worst {accuracy.max_error:.2f}, on {accuracy.samples:,} samples"
+    return f"{figures}. The truth's basis is {accuracy.basis}"
 
 
 def run(result: Run, output: Path) -> Report:

@@ -13,16 +13,16 @@ from cellwright.pages import claim_page
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import CheckError, InputError
-from cellwright_models.estimator import SOC, Estimates
-from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
-from cellwright_models.registry import ESTIMATORS
-from cellwright_models.sampler import events_raised
-from cellwright_models.sampler.event_log import write_event_log
+from cellwright_models.estimators.sampler import events_raised
+from cellwright_models.estimators.sampler.event_log import write_event_log
+from cellwright_models.gauge import Gauge, score_estimates
+from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.registry import registered
+from cellwright_models.logs.accuracy import Accuracy
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 from cellwright_models.shortages import ShortageError, naming_shortages
 from cellwright_models.staging import Staged
-from cellwright_models.truth import Accuracy, score_soc, soc_fraction
 
 if TYPE_CHECKING:
     from cellwright_codegen.backends import Backend
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 TIME = "Test Time / s"
 IN_ALL_ESTIMATES = {TIME, "Clock Flags / 1"}
 OUR_LABELS = {TIME} | {
-    column.label for estimator in ESTIMATORS.values() for output in estimator.outputs for column in output.columns
+    column.label for estimator in registered().values() for output in estimator.outputs for column in output.columns
 }
 
 
@@ -75,9 +75,7 @@ def run(
             staged.write(write_event_log(gauge.models["sampler"].parameters, samples, estimates))
         elif staged:
             _write_csv(columns, staged)
-        accuracy = None
-        if SOC.name in estimates:
-            accuracy = score_soc(soc_fraction(estimates[SOC.name][:, 0]), gauge.true_soc(log))
+        accuracy = score_estimates(estimates, gauge.truth(log))
         return Run(log, columns, gauge.remarks(log), events_raised(estimates), accuracy)
 
 

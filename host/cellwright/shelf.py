@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 from cellwright_models.shortages import naming_shortages
 
 MEMORY_BYTES = 2**28

@@ -9,7 +9,7 @@ from pathlib import PurePath
 import numpy as np
 
 from cellwright_models.errors import InputError
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 
 CELL_V = (1.9, 4.5)
 """A cell's median voltage is within these."""

@@ -15,14 +15,14 @@ from cellwright.readers.ocv_tables import read_ocv_table
 from cellwright.topologies import as_cells, packs_as_cells
 from cellwright_models.errors import CheckError, InputError
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.gauge_folder import write_gauge
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
+from cellwright_models.gauge.recipe import Recipe, load_recipe, recipe_file
+from cellwright_models.gauge.storage import write_gauge
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 from cellwright_models.network import oracle
 from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.network.tflite_writer import write_tflite
-from cellwright_models.recipe import Recipe, load_recipe, recipe_file
 from cellwright_models.settings import Cell, validate
 
 ORACLE_CALLS = 1000

@@ -16,11 +16,11 @@ from cellwright.readers import NO_OPTIONS
 from cellwright.training import training_logs, with_cell
 from cellwright_models.errors import CheckError, InputError, check_format
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
-from cellwright_models.recipe import Recipe, load_recipe, parse_recipe, recipe_file
-from cellwright_models.registry import ESTIMATORS
-from cellwright_models.searches import SEARCHES, value_at
+from cellwright_models.gauge.recipe import Recipe, load_recipe, parse_recipe, recipe_file
+from cellwright_models.gauge.registry import registered
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
+from cellwright_models.papers.searches import SEARCHES, value_at
 from cellwright_models.settings import Table, validate
 from cellwright_models.shortages import ShortageError, naming_shortages
 
@@ -121,12 +121,12 @@ def _error_of(trial: Trial) -> float:
 
 def _ranges(recipe: Recipe, vary: Ranges) -> tuple[str, dict[str, tuple[float, float]]]:
     """The one estimator that is tuned, which is the last that can be unless `vary` names another."""
-    tunable = [name for name in recipe.settings if ESTIMATORS[name].tunable]
+    tunable = [name for name in recipe.settings if registered()[name].tunable]
     names = {key.partition(".")[0] for key in vary} or set(tunable[-1:])
     if len(names) != 1 or not names <= set(tunable):
         raise InputError(f"--vary takes ESTIMATOR.SETTING=LOW:HIGH, all for one of: {', '.join(tunable) or 'none'}.")
     (name,) = names
-    ranges = {key.partition(".")[2]: ends for key, ends in vary.items()} or dict(ESTIMATORS[name].tunable)
+    ranges = {key.partition(".")[2]: ends for key, ends in vary.items()} or dict(registered()[name].tunable)
     for key, ends in ranges.items():
         low, high = (getattr(_changed(recipe, name, {key: end}).settings[name], key) for end in ends)
         if not low < high:
@@ -136,7 +136,7 @@ def _ranges(recipe: Recipe, vary: Ranges) -> tuple[str, dict[str, tuple[float, f
 
 
 def _changed(recipe: Recipe, name: str, settings: Mapping[str, float]) -> Recipe:
-    table = validate(ESTIMATORS[name].settings, recipe.settings[name].model_dump() | dict(settings), f"--vary {name}")
+    table = validate(registered()[name].settings, recipe.settings[name].model_dump() | dict(settings), f"--vary {name}")
     return replace(recipe, settings=recipe.settings | {name: table})
 
 
@@ -150,7 +150,7 @@ def _try(recipe: Recipe, name: str, settings: dict[str, float], logs: Sequence[L
         if isinstance(failure, ShortageError) or (isinstance(failure, InputError) and not settings):
             raise
         return Trial(settings=settings, error=None, failure=str(failure))
-    if (error := ESTIMATORS[name].error(gauge.models[name])) is None:
+    if (error := registered()[name].error(gauge.models[name])) is None:
         return Trial(settings=settings, error=None, failure="no data is held out to score it on.")
     return Trial(settings=settings, error=error)
 

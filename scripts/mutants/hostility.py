@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cellwright_hil.faults import CHANNELS, FAULTS, with_faults
-from cellwright_models.estimator import Saved
 from cellwright_models.gauge import Gauge
-from cellwright_models.samples import MISSING, READING_LIMIT, TICK_PERIOD, Samples
+from cellwright_models.gauge.estimator import Saved
+from cellwright_models.logs.samples import MISSING, READING_LIMIT, TICK_PERIOD, Samples
 from scripts.mutants.sources import mutated_files, without_comments
 from scripts.replays.records import encode_record
 from scripts.replays.steps import Call, Step, step

@@ -7,7 +7,7 @@ from functools import cache
 import cellwright
 from cellwright.datasets import data_folder
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 from scripts.mutants.hostility import Hostility
 from scripts.mutants.simulated_samples import simulate
 from scripts.replays.steps import Call, Case, feeding, step

@@ -5,9 +5,9 @@ import random
 import numpy as np
 
 from cellwright_models.arrays import Floats
+from cellwright_models.estimators.pack.inputs import BALANCING, COUNT_RESET, COUNTED
 from cellwright_models.gauge import Gauge
-from cellwright_models.pack.inputs import BALANCING, COUNT_RESET, COUNTED
-from cellwright_models.samples import MISSING, TICK_PERIOD, Samples
+from cellwright_models.logs.samples import MISSING, TICK_PERIOD, Samples
 from scripts.mutants.simulated_cell import CURRENT_A, DEGC, TIME_S, VOLTAGE_V, RandomUse
 
 Readings = dict[str, Floats]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cellwright_codegen.library import RUNTIME
-from cellwright_models.registry import ESTIMATORS
+from cellwright_models.gauge.registry import registered
 
 ARITHMETIC = ("cw_boosted", "cw_divide", "cw_lags", "cw_numbers", "cw_scaling", "cw_trees")
 """The helpers that the estimators compute with."""
@@ -24,7 +24,7 @@ _WORD = re.compile(r"\w+")
 
 def mutated_files() -> list[Path]:
     """Headers that hold no code are left out: a mutant of theirs changes an array's length or a flag's number."""
-    prefixes = tuple(f"cw_{name}_" for name in ESTIMATORS)
+    prefixes = tuple(f"cw_{name}_" for name in registered())
     return [
         path
         for path in sorted(RUNTIME.glob("*.[ch]"))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cellwright
 from cellwright_models.gauge import Gauge
-from cellwright_models.samples import Samples
+from cellwright_models.logs.samples import Samples
 from scripts.replays.case_files import read_cases
 from scripts.replays.steps import Case, feeding, input_names
 

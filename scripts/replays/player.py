@@ -11,8 +11,8 @@ import numpy as np
 
 import cellwright
 from cellwright_models.arrays import Ints
-from cellwright_models.estimator import Estimates
 from cellwright_models.gauge import Gauge
+from cellwright_models.gauge.estimator import Estimates
 from scripts.replays.records import decode_records
 from scripts.replays.steps import Call, Case, step
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cellwright_models.arrays import Ints
 from cellwright_models.gauge import Gauge
-from cellwright_models.samples import Samples
+from cellwright_models.logs.samples import Samples
 
 
 class Call(enum.IntEnum):

@@ -8,9 +8,9 @@ import pytest
 
 import cellwright
 from cellwright_codegen.self_test import LONGEST_ARRAY
-from cellwright_models.exercising import exercise, new_script
-from cellwright_models.playing import play
-from cellwright_models.script import Set
+from cellwright_models.gauge.exercise import exercise, new_script
+from cellwright_models.gauge.playing import play
+from cellwright_models.gauge.script import Set
 from scripts.replays.pinned import LOG_OF, stored_gauge
 from support.needs import need_tools
 

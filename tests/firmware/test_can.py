@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cellwright_codegen.library import generate_library
-from cellwright_models.samples import MISSING
+from cellwright_models.logs.samples import MISSING
 from support.packs import build_program, hostile_pack_samples
 
 LIMITS = (56_899, 100_099, 0, 44_801)

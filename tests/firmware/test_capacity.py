@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from cellwright_hil.bench import Bench
-from cellwright_models.capacity.parameters import Flag
-from cellwright_models.samples import MISSING
+from cellwright_models.estimators.capacity.parameters import Flag
+from cellwright_models.logs.samples import MISSING
 from support.ageing_cell import Cell, life, train
 from support.cells import hostile_samples, samples, spoil
 from support.circuit_cell import as_samples

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from cellwright_hil.bench import Bench
-from cellwright_models.crossings.features import STATE, Ladder, Layout, crossing_times
-from cellwright_models.crossings.fitting import accuracy
 from cellwright_models.errors import InputError
+from cellwright_models.papers.crossings.features import STATE, Ladder, Layout, crossing_times
+from cellwright_models.papers.crossings.fitting import accuracy
 from support.ageing_cell import Cell, life, train
 from support.cells import hostile_samples, samples
 from support.circuit_cell import as_samples

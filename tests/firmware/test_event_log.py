@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cellwright
-from cellwright_models.sampler import CHANNELS
-from cellwright_models.sampler.event_log import SIGNATURE, write_event_log
+from cellwright_models.estimators.sampler import CHANNELS
+from cellwright_models.estimators.sampler.event_log import SIGNATURE, write_event_log
 from support.cells import hostile_samples, samples
 from support.circuit_cell import as_samples, drive
 from support.packs import build_program

@@ -7,8 +7,8 @@ import pytest
 
 import cellwright
 from cellwright_hil.bench import Bench
-from cellwright_models.gauge_folder import save_gauge
-from cellwright_models.samples import MISSING, Samples
+from cellwright_models.gauge.storage import save_gauge
+from cellwright_models.logs.samples import MISSING, Samples
 from support.cells import spoil
 from support.needs import need_board, need_cpu
 from support.vehicles import train, vehicle

@@ -9,13 +9,13 @@ import pytest
 
 import cellwright
 from cellwright_hil.bench import Bench
+from cellwright_models.estimators.pack.inputs import COUNT_RESET
+from cellwright_models.estimators.pack.parameters import Flag
+from cellwright_models.estimators.sampler.event_log import write_event_log
+from cellwright_models.estimators.soc.parameters import Flag as SocFlag
+from cellwright_models.fixed.varints import encode_varints
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.pack.inputs import COUNT_RESET
-from cellwright_models.pack.parameters import Flag
-from cellwright_models.recipe import parse_recipe
-from cellwright_models.sampler.event_log import write_event_log
-from cellwright_models.soc.parameters import Flag as SocFlag
-from cellwright_models.varints import encode_varints
+from cellwright_models.gauge.recipe import parse_recipe
 from support.circuit_cell import LFP_V, drive
 from support.needs import need_board
 from support.packs import PARALLEL, SETTINGS, hostile_pack_samples, pack_log

@@ -7,8 +7,8 @@ import pytest
 
 import cellwright
 from cellwright_hil.bench import Bench
-from cellwright_models.gauge_folder import save_gauge
-from cellwright_models.samples import MISSING, Samples
+from cellwright_models.gauge.storage import save_gauge
+from cellwright_models.logs.samples import MISSING, Samples
 from support.cells import spoil
 from support.circuit_cell import drive
 from support.needs import need_board

@@ -10,9 +10,9 @@ import pytest
 import cellwright
 from cellwright import reports
 from cellwright.readers.dumps import INPUTS
-from cellwright_models.gauge_folder import save_gauge
-from cellwright_models.pack.parameters import Flag
-from cellwright_models.registry import lay_out
+from cellwright_models.estimators.pack.parameters import Flag
+from cellwright_models.gauge.registry import lay_out
+from cellwright_models.gauge.storage import save_gauge
 from support.circuit_cell import drive
 from support.needs import need_board
 from support.packs import SETTINGS, build_program, hostile_pack_samples, pack_log

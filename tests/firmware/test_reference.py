@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from cellwright_models.errors import InputError
-from cellwright_models.playing import restart
-from cellwright_models.samples import MISSING, READING_LIMIT
-from cellwright_models.saved_state import read_record, write_record
+from cellwright_models.gauge.playing import restart
+from cellwright_models.gauge.saved_state import read_record, write_record
+from cellwright_models.logs.samples import MISSING, READING_LIMIT
 from scripts.replays.pinned import LOG_OF, stored_gauge, stored_samples
 from support.cells import spoil
 

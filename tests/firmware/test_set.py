@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cellwright_models.errors import InputError
-from cellwright_models.saved_state import read_record
+from cellwright_models.gauge.saved_state import read_record
 from scripts.replays.pinned import stored_gauge, stored_samples
 from support.circuit_cell import LFP_V
 from support.packs import pack_log

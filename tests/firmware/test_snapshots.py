@@ -12,8 +12,8 @@ from elftools.elf.elffile import ELFFile
 
 import cellwright
 from cellwright_codegen import library
-from cellwright_models import snapshots
-from cellwright_models.state import Member
+from cellwright_models.gauge import snapshots
+from cellwright_models.gauge.state import Member
 from scripts.replays.pinned import STORED, stored_gauge
 from support.circuit_cell import drive
 from support.needs import need_board, need_tools
@@ -57,7 +57,7 @@ def test_the_state_that_python_declares_is_all_that_the_c_has(name, tmp_path):
 
 def test_the_present_layout_is_among_those_that_later_releases_will_know():
     name, layout = snapshots.current_layout()
-    assert snapshots.stored_layouts().get(name) == layout, "run python -m cellwright_models.snapshots"
+    assert snapshots.stored_layouts().get(name) == layout, "run python -m cellwright_models.gauge.snapshots"
 
 
 def test_the_runtimes_version_follows_its_sources(monkeypatch):

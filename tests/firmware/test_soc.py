@@ -7,8 +7,8 @@ import pytest
 
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import InputError
-from cellwright_models.samples import MISSING
-from cellwright_models.soc.parameters import Flag
+from cellwright_models.estimators.soc.parameters import Flag
+from cellwright_models.logs.samples import MISSING
 from support.cells import hostile_samples, samples
 from support.circuit_cell import LFP_V, as_samples, drive, simulate
 from support.needs import need_board

@@ -12,9 +12,9 @@ from cellwright.papers.station import Fault, simulate_station
 from cellwright_hil.bench import Bench
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
-from cellwright_models.estimator import join_estimates
-from cellwright_models.gauge_folder import save_gauge
-from cellwright_models.samples import MISSING, Samples
+from cellwright_models.gauge.estimator import join_estimates
+from cellwright_models.gauge.storage import save_gauge
+from cellwright_models.logs.samples import MISSING, Samples
 from support.cells import spoil
 from support.needs import need_board, need_cpu
 from support.spreads import car, train

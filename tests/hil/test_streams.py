@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from cellwright_hil.link import decode_frame, encode_frame
 from cellwright_hil.streams import decode_estimates, encode_samples
-from cellwright_models.varints import decode_varints, encode_varints
+from cellwright_models.fixed.varints import decode_varints, encode_varints
 from support.cells import samples
 
 

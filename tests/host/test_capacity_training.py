@@ -3,7 +3,7 @@ import pytest
 
 import cellwright
 from cellwright import reports
-from cellwright_models.gauge_folder import save_gauge
+from cellwright_models.gauge.storage import save_gauge
 from support.ageing_cell import Cell, life, train
 
 

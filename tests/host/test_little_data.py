@@ -10,15 +10,15 @@ import cellwright
 from cellwright import reports
 from cellwright.readers.ocv_tables import read_ocv_table
 from cellwright.topologies import as_cells
-from cellwright_models.estimator import Training
-from cellwright_models.gauge_folder import save_gauge
-from cellwright_models.log import Log
+from cellwright_models.cell.priors import sparse_prior
+from cellwright_models.estimators.soc.parameters import Flag
+from cellwright_models.estimators.soc.survey import Settings, survey
+from cellwright_models.gauge.estimator import Training
+from cellwright_models.gauge.storage import save_gauge
+from cellwright_models.logs.cycles import complete_records
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.truth import on_rated_capacity
 from cellwright_models.settings import Cell
-from cellwright_models.soc.labels import label
-from cellwright_models.soc.parameters import Flag
-from cellwright_models.soc.sparse import sparse_prior
-from cellwright_models.soc.survey import Settings, survey
-from cellwright_models.truth import complete_records
 from support.circuit_cell import CAPACITY_AH, NMC_V, SOCS, as_samples, drive, simulate
 from support.packs import SETTINGS, pack_log
 from support.program import assert_refused, run_program
@@ -76,7 +76,7 @@ def test_a_pulse_test_that_leaves_out_its_discharges_is_not_mislabelled(has_coun
         whole.temperature_degc[kept],
         extra=extra,
     )
-    labelled = label(log, CAPACITY_AH, 4.2, 1 / 12).soc
+    labelled = on_rated_capacity(log, CAPACITY_AH, 4.2, 1 / 12).soc
     assert np.nanmax(np.abs(labelled - soc[kept])) < 0.004
     assert np.isfinite(labelled).all() == has_count
     assert not complete_records(log, Cell(empty_voltage_v=3.6))
@@ -84,7 +84,7 @@ def test_a_pulse_test_that_leaves_out_its_discharges_is_not_mislabelled(has_coun
 
 def test_a_discharge_keeps_its_labels_when_the_charge_after_it_is_miscounted():
     log, soc = simulate(np.repeat([0, -0.1, 0.1, 0], [5, 1100, 1100, 5]), 1, 60)
-    labelled = label(
+    labelled = on_rated_capacity(
         replace(log, current_a=log.current_a * np.where(log.current_a > 0, 0.85, 1)), CAPACITY_AH, 4.2, 1 / 12
     ).soc
     assert labelled[20:1100] == pytest.approx(soc[20:1100], abs=0.02)

@@ -7,7 +7,7 @@ from examples.packs import scenarios, simulation
 from examples.packs.simulation import E_BIKE, HOME_BATTERY
 
 import cellwright
-from cellwright_models.pack.parameters import Flag
+from cellwright_models.estimators.pack.parameters import Flag
 
 
 @pytest.fixture(scope="module")

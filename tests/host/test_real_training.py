@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.recipe import parse_recipe
 
 SEED = 0
 BOOT_SHARE, OFFSET_A = 0.4, 0.1

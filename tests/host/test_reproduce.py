@@ -5,7 +5,7 @@ import numpy as np
 import cellwright
 from cellwright import reports
 from cellwright.papers import event_capacity
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 from support.program import assert_refused, run_program
 
 

@@ -5,12 +5,12 @@ import pytest
 
 import cellwright
 from cellwright import reports
-from cellwright_models.estimator import Training
+from cellwright_models.estimators.soc.baselines import baselines_of
+from cellwright_models.estimators.soc.survey import Settings, survey
+from cellwright_models.estimators.soc.tuning import first_to_cover
+from cellwright_models.gauge.estimator import Training
+from cellwright_models.logs.runs import Condition, Run, rmse_points
 from cellwright_models.settings import Cell
-from cellwright_models.soc.baselines import baselines_of
-from cellwright_models.soc.runs import Condition, Run, rmse_points
-from cellwright_models.soc.survey import Settings, survey
-from cellwright_models.soc.tuning import first_to_cover
 from support.circuit_cell import CAPACITY_AH, as_samples, drive, simulate
 
 

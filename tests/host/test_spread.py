@@ -10,7 +10,7 @@ from cellwright import InputError, reports
 from cellwright.datasets import VEHICLES
 from cellwright.papers.spread import filled
 from cellwright.scoring.spread import alarms, hourly_log
-from cellwright_models.spread.fitting import hours_of
+from cellwright_models.estimators.spread.fitting import hours_of
 from support.needs import need_oracle
 from support.spreads import car, daily, series, train
 

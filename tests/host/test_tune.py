@@ -5,8 +5,8 @@ import pytest
 
 import cellwright
 from cellwright import InputError, reports
-from cellwright_models.recipe import load_recipe
-from cellwright_models.searches import SEARCHES, value_at
+from cellwright_models.gauge.recipe import load_recipe
+from cellwright_models.papers.searches import SEARCHES, value_at
 from support import voltage_model
 from support.spreads import daily, series
 

@@ -7,7 +7,7 @@ import pytest
 
 import cellwright
 from cellwright import InputError
-from cellwright_models.registry import ESTIMATORS
+from cellwright_models.gauge.registry import registered
 from support.disks import snapshot
 from support.spreads import daily, series
 
@@ -58,12 +58,11 @@ def test_newer_trials_are_refused(tmp_path):
 def test_a_search_resumes_after_a_setting_is_added_unless_that_is_changed(tmp_path, monkeypatch):
     cellwright.tune(SPREAD, output := tmp_path / "tuned.toml", recipe="spread", trials=1)
 
-    class LaterSettings(ESTIMATORS["spread"].settings):
+    class LaterSettings(registered()["spread"].settings):
         added: int = 5
 
-    later = replace(ESTIMATORS["spread"], settings=LaterSettings)
-    monkeypatch.setitem(ESTIMATORS, "spread", later)
-    monkeypatch.setattr("cellwright_models.registry._REGISTERED", tuple(ESTIMATORS.values()))
+    later = replace(registered()["spread"], settings=LaterSettings)
+    monkeypatch.setitem(registered(), "spread", later)
     result = cellwright.tune(SPREAD, output, recipe="spread", trials=1)
     assert (result.resumed, result.recipe.settings["spread"].added) == (1, 5)
     changed = replace(result.recipe, settings=result.recipe.settings | {"spread": LaterSettings(added=6)})

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cellwright_models.clock import Flag
+from cellwright_models.estimators.clock import Flag
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import parse_recipe
-from cellwright_models.samples import MISSING, READING_LIMIT
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.samples import MISSING, READING_LIMIT
 from support.cells import samples
 
 steps = st.lists(st.tuples(st.integers(0, 60_000), st.integers(-READING_LIMIT, READING_LIMIT)), min_size=2, max_size=50)

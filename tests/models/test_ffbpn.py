@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright_models.ffbpn.reference import Flag
-from cellwright_models.ffbpn.splits import split_second_charge, split_whole_life
+from cellwright_models.logs.samples import MISSING
 from cellwright_models.network import marquardt
 from cellwright_models.network.quantizer import weight_steps
-from cellwright_models.samples import MISSING
+from cellwright_models.papers.ffbpn.reference import Flag
+from cellwright_models.papers.ffbpn.splits import split_second_charge, split_whole_life
 from cellwright_models.settings import Cell
 from support.cells import samples
 

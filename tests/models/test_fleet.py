@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import cellwright
 from cellwright import InputError, reports, shelf
-from cellwright_models.fleet import segments, telemetry
-from cellwright_models.fleet.reference import Flag
-from cellwright_models.fleet.telemetry import NAMES
+from cellwright_models.estimators.fleet import segments, telemetry
+from cellwright_models.estimators.fleet.reference import Flag
+from cellwright_models.estimators.fleet.telemetry import NAMES
 from support.vehicles import error, train, vehicle, without
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cellwright_models.errors import InputError
-from cellwright_models.gauge_folder import load_gauge, save_gauge
+from cellwright_models.gauge.storage import load_gauge, save_gauge
 from scripts.replays.pinned import stored_gauge
 
 

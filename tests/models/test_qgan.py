@@ -8,7 +8,7 @@ import pytest
 import cellwright
 from cellwright import CheckError, InputError, reports
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.qgan.parameters import Flag
+from cellwright_models.papers.qgan.parameters import Flag
 from support.circuit_cell import SERIES_OHM, drive, simulate
 from support.voltage_model import RATINGS, logs, rated_gauge, recipe
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from cellwright_models.network.float_run import run_float
 from cellwright_models.network.layers import step_graph
-from cellwright_models.qgan import quaternions
-from cellwright_models.qgan.learning import Generator, context_weights
-from cellwright_models.qgan.parameters import Settings
+from cellwright_models.papers.qgan import quaternions
+from cellwright_models.papers.qgan.learning import Generator, context_weights
+from cellwright_models.papers.qgan.parameters import Settings
 
 SMALL = st.integers(1, 3)
 

@@ -4,8 +4,7 @@ import sys
 import pytest
 
 from cellwright_models.errors import InputError
-from cellwright_models.recipe import BUILT_IN, load_recipe, parse_recipe
-from cellwright_models.registry import ESTIMATORS
+from cellwright_models.gauge.recipe import BUILT_IN, load_recipe, parse_recipe
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -38,15 +37,7 @@ def test_a_faulty_recipe_is_refused_by_file_and_key(tmp_path, text, named):
         load_recipe(tmp_path / "mine.toml")
 
 
-def test_estimators_follow_what_they_need_and_share_no_tag():
-    order = list(ESTIMATORS)
-    assert all(order.index(need) < order.index(name) for name, each in ESTIMATORS.items() for need in each.needs)
-    # Estimators that compete for an output save it alike.
-    tags = [saved.tag for saved in {saved for each in ESTIMATORS.values() for saved in each.saved}]
-    assert len(set(tags)) == len(tags)
-
-
 def test_loading_the_estimators_loads_no_library_that_only_training_needs():
-    program = "import sys, cellwright_models.registry; print(*sys.modules)"
+    program = "import sys, cellwright_models.gauge.registry as registry; registry.registered(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scipy.signal", "scipy.linalg", "scipy.optimize", "torch", "xgboost", "statsmodels"} & set(loaded)

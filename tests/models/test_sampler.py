@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cellwright_models.sampler.reference import FALL, LOST, RISE, SILENCE, START
-from cellwright_models.samples import MISSING
+from cellwright_models.estimators.sampler.reference import FALL, LOST, RISE, SILENCE, START
+from cellwright_models.logs.samples import MISSING
 from support.cells import samples
 
 

@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 from statsmodels.tsa.arima.model import ARIMA
 
 from cellwright import InputError
-from cellwright_models.spread.diagnostics import diagnose
-from cellwright_models.spread.fitting import hours_of
-from cellwright_models.spread.scores import figures, later, naive_forecasts
+from cellwright_models.estimators.spread.diagnostics import diagnose
+from cellwright_models.estimators.spread.fitting import hours_of
+from cellwright_models.estimators.spread.scores import figures, later, naive_forecasts
 from support.spreads import daily, estimates, series, train
 
 

@@ -1,13 +1,13 @@
 import numpy as np
 
 import cellwright
+from cellwright_models.logs.truth import on_record_charge
 from cellwright_models.settings import Cell
-from cellwright_models.truth import true_soc
 from support.cells import ROWS, cycles, record, write_mat
 
 
 def truth(tmp_path, records, cell=None):
-    return true_soc(cellwright.read_log(write_mat(tmp_path / "cell.mat", records)), cell or Cell())
+    return on_record_charge(cellwright.read_log(write_mat(tmp_path / "cell.mat", records)), cell or Cell()).soc
 
 
 def test_soc_falls_and_rises_with_counted_charge(tmp_path):

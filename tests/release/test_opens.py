@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright_models.recipe import load_recipe
+from cellwright_models.gauge.recipe import load_recipe
 from release.stored import assert_columns_equal, is_part_of, read_columns, stored_json
 from scripts.replays.pinned import LOG_OF, STORED, log_file, stored_gauge
 from scripts.replays.records import decode_records

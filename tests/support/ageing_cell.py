@@ -3,8 +3,8 @@
 import numpy as np
 
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.log import Log
 from support.circuit_cell import NMC_V, SOCS
 
 PERIOD_S = 20.0

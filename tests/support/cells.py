@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import scipy.io
 
-from cellwright_models.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
+from cellwright_models.logs.samples import CURRENT, MISSING, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
 
 START = datetime(2020, 2, 28, 22, 0, 0)
 ROWS = 181

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 from support.cells import samples
 
 CAPACITY_AH = 2.0

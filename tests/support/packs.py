@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from cellwright_codegen.library import generate_library
-from cellwright_models.log import Log
-from cellwright_models.samples import MISSING
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.samples import MISSING
 from support.cells import hostile_samples, spoil
 from support.circuit_cell import NMC_V, simulate
 from support.needs import need_tools

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.log import Log
 
 
 def train(*logs, cells=None, **settings):

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.log import Log
 
 CELLS, CAPACITY_AH = 96, 100
 

@@ -3,7 +3,7 @@
 from functools import cache
 
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.recipe import parse_recipe
 from support.circuit_cell import CAPACITY_AH, drive
 
 RATINGS = {"charge_a": 2, "discharge_a": 2.5, "lowest_v": 3.4, "highest_v": 4.15}

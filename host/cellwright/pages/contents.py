@@ -16,7 +16,7 @@ from cellwright.papers.tables import Reproduction
 from cellwright_hil.profile import Profile
 from cellwright_hil.verdict import Verdict
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 
 if TYPE_CHECKING:
     from cellwright.evaluating import Evaluation

@@ -11,11 +11,11 @@ from cellwright.pages.plots import BLACK, ORANGE, band, bars, dots, line, plot
 from cellwright.scoring.spread import alarms
 from cellwright_hil.profile import Profile, profile_gauge
 from cellwright_models.arrays import Floats
-from cellwright_models.capacity.cycles import find_cycles
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import Estimates
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
+from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.logs.cycles import find_cycles
+from cellwright_models.logs.log import Log
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from cellwright.pages import claim_page
 from cellwright.papers.tables import Reproduction
 from cellwright.readers import NO_OPTIONS
 from cellwright_models.errors import InputError
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.options import LogOptions
 
 PAPERS = ("ffbpn", "event-capacity", "spread", "stacking", "qgan")
 ON_ANY_LOG = ("spread", "stacking")

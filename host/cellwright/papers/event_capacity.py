@@ -13,16 +13,16 @@ from cellwright.readers import read_log
 from cellwright_hil.bench import Bench
 from cellwright_hil.verdict import SAMPLE_BYTES
 from cellwright_models.arrays import Floats, Ints
-from cellwright_models.crossings.fitting import accuracy, fit_rows, labelled_discharges
-from cellwright_models.crossings.levels import Acquisition, acquire_all
-from cellwright_models.crossings.reference import NETWORK, PREDICTORS, predict
 from cellwright_models.errors import CheckError
-from cellwright_models.estimator import Model
+from cellwright_models.estimators.sampler import CHANNELS
+from cellwright_models.estimators.sampler.event_log import write_event_log
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import load_recipe, parse_recipe
-from cellwright_models.sampler import CHANNELS
-from cellwright_models.sampler.event_log import write_event_log
+from cellwright_models.gauge.estimator import Model
+from cellwright_models.gauge.recipe import load_recipe, parse_recipe
+from cellwright_models.logs.log import Log
+from cellwright_models.papers.crossings.fitting import accuracy, fit_rows, labelled_discharges
+from cellwright_models.papers.crossings.levels import Acquisition, acquire_all
+from cellwright_models.papers.crossings.reference import NETWORK, PREDICTORS, predict
 
 TITLE = "Event-Driven Acquisition and Machine-Learning-Based Efficient Prediction of the Li-Ion Battery Capacity"
 PAPER = {"r": 0.999, "rae": 1.88, "rrse": 2.08}

@@ -10,15 +10,15 @@ from cellwright.papers.tables import Reproduction, ResultTable, medians, result_
 from cellwright.readers import read_log
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats, Ints
-from cellwright_models.estimator import SOC, Model, Training
-from cellwright_models.ffbpn.fitting import Fit, Predictor, Settings, fit_precisions, score
-from cellwright_models.ffbpn.reference import INPUTS, Parameters
-from cellwright_models.ffbpn.splits import join, labelled_rows, numbered_charge
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import Recipe, load_recipe, parse_recipe
-from cellwright_models.samples import Samples
-from cellwright_models.truth import complete_records, soc_fraction
+from cellwright_models.gauge.estimator import SOC, Model, Training, soc_fraction
+from cellwright_models.gauge.recipe import Recipe, load_recipe, parse_recipe
+from cellwright_models.logs.cycles import complete_records
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.samples import Samples
+from cellwright_models.papers.ffbpn.fitting import Fit, Predictor, Settings, fit_precisions, score
+from cellwright_models.papers.ffbpn.reference import INPUTS, Parameters
+from cellwright_models.papers.ffbpn.splits import join, labelled_rows, numbered_charge
 
 TITLE = (
     "A Feed-Forward Back Propagation Neural Network Approach for Integration of EV into Vehicle-to-Grid (V2G) "

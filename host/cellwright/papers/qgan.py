@@ -15,13 +15,13 @@ from cellwright.tuning import tune
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import CheckError, missing_extra
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.qgan.fitting import limits_of
-from cellwright_models.qgan.parameters import Ratings, Settings
-from cellwright_models.qgan.scores import score_voltage
-from cellwright_models.recipe import Recipe, parse_recipe
-from cellwright_models.searches import SEARCHES
-from cellwright_models.soc.runs import Run
+from cellwright_models.gauge.recipe import Recipe, parse_recipe
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.runs import Run
+from cellwright_models.papers.qgan.fitting import limits_of
+from cellwright_models.papers.qgan.parameters import Ratings, Settings
+from cellwright_models.papers.qgan.scores import score_voltage
+from cellwright_models.papers.searches import SEARCHES
 
 SEEDS, ADVERSARIAL = (0, 1, 2), 0.1
 TRIALS, TRIAL_STEPS = 16, 500
@@ -52,7 +52,7 @@ def reproduce(board: str | None, progress: Progress) -> Reproduction:
 
 def _layers(logs: Sequence[Log], progress: Progress) -> ResultTable:
     with missing_extra("the qgan recipe"):
-        from cellwright_models.qgan.learning import parameter_count
+        from cellwright_models.papers.qgan.learning import parameter_count
 
     real = parameter_count(Settings(layers="real"))
     width = min(

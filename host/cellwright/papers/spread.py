@@ -13,12 +13,12 @@ from cellwright.readers import read_log
 from cellwright.scoring.spread import Forecasts, forecasts_of, hourly_log
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import InputError
+from cellwright_models.estimators.spread.fitting import hours_of
+from cellwright_models.estimators.spread.hours import Hours
+from cellwright_models.estimators.spread.scores import NAIVE, SHOWN_H, figures
 from cellwright_models.gauge import fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import parse_recipe
-from cellwright_models.spread.fitting import hours_of
-from cellwright_models.spread.hours import Hours
-from cellwright_models.spread.scores import NAIVE, SHOWN_H, figures
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.log import Log
 
 TRAINING_SHARE, BLOCK_H, RESAMPLES = 0.7, 72, 2000
 MODELS = {

@@ -11,14 +11,14 @@ from cellwright.readers import read_log
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Bools, Floats
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import SOC, Model, Training
-from cellwright_models.fleet import fitting, stacking, telemetry
-from cellwright_models.fleet.parameters import Settings
-from cellwright_models.fleet.stacking import CHIP, MODELS, STACK
-from cellwright_models.fleet.telemetry import Rows, figures
+from cellwright_models.estimators.fleet import fitting, stacking, telemetry
+from cellwright_models.estimators.fleet.parameters import Settings
+from cellwright_models.estimators.fleet.stacking import CHIP, MODELS, STACK
+from cellwright_models.estimators.fleet.telemetry import Rows, figures
 from cellwright_models.gauge import Gauge, fit_gauge
-from cellwright_models.log import Log
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.estimator import SOC, Model, Training
+from cellwright_models.gauge.recipe import parse_recipe
+from cellwright_models.logs.log import Log
 from cellwright_models.workers import Workers, workers_at
 
 TRAINING_SHARE = 0.7

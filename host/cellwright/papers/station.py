@@ -11,7 +11,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from cellwright_models.arrays import Floats
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 
 ROWS_AN_HOUR = 6
 CAPACITY_AH, OHMS, SLOW_OHMS, SLOW_H = 280.0, 0.25e-3, 0.45e-3, 3.0

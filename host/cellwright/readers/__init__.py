@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from cellwright_models.errors import InputError
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 from cellwright_models.shortages import naming_shortages
 
 NO_OPTIONS = LogOptions()

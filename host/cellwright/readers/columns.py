@@ -8,7 +8,7 @@ from functools import lru_cache
 from cellwright.readers.formats import FORMATS, PLAIN, Format
 from cellwright.readers.quantities import KNOWN_UNITS, QUANTITIES, key_of
 from cellwright_models.errors import InputError
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.options import LogOptions
 
 NEEDED = ("time", "voltage", "current")
 # Ways to set a unit apart from a name. The last two count only if what they leave is a unit that we know.

@@ -6,10 +6,10 @@ import numpy as np
 
 from cellwright.readers.limits import check_limit
 from cellwright.readers.samples import quantities_of
-from cellwright_models.log import UNKNOWN_GAP_S, Log
-from cellwright_models.registry import lay_out
-from cellwright_models.samples import STEP_BACK_MS, TICK_PERIOD
-from cellwright_models.soc.dumps import SLEEP_S, SOC, TIME_MS, read_dump
+from cellwright_models.estimators.soc.dumps import SLEEP_S, SOC, TIME_MS, read_dump
+from cellwright_models.gauge.registry import lay_out
+from cellwright_models.logs.log import UNKNOWN_GAP_S, Log
+from cellwright_models.logs.samples import STEP_BACK_MS, TICK_PERIOD
 
 MAX_DUMP_BYTES = 2**26
 INPUTS = lay_out(["pack"]).recorded_inputs

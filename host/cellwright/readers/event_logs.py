@@ -7,10 +7,17 @@ import numpy as np
 from cellwright.readers.limits import MAX_ROWS, MAX_WORKBOOK_BYTES, check_limit
 from cellwright_models.arrays import Ints
 from cellwright_models.errors import InputError
-from cellwright_models.log import SHORTEST_GAP_S, Log
-from cellwright_models.sampler import CHANNELS
-from cellwright_models.sampler.event_log import BROKEN, CHARGE_UAH, FIRST_VALUE, TIME_MS, UNKNOWN_BREAK_MS, read_blocks
-from cellwright_models.samples import MISSING, is_present
+from cellwright_models.estimators.sampler import CHANNELS
+from cellwright_models.estimators.sampler.event_log import (
+    BROKEN,
+    CHARGE_UAH,
+    FIRST_VALUE,
+    TIME_MS,
+    UNKNOWN_BREAK_MS,
+    read_blocks,
+)
+from cellwright_models.logs.log import SHORTEST_GAP_S, Log
+from cellwright_models.logs.samples import MISSING, is_present
 
 PERIOD_MS = 20_000
 """Rows are at most this far apart, so that only the log's own breaks are taken for gaps."""

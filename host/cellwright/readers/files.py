@@ -16,8 +16,8 @@ from cellwright.readers.series import series_log
 from cellwright.readers.sheets import parquet_sheet, struct_sheet, text_sheets, workbook_sheets
 from cellwright.readers.table_log import table_log
 from cellwright_models.errors import InputError
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 
 
 def logs_in(member: Member, part: str | None, options: LogOptions, hints: LogOptions, is_alone: bool) -> Iterator[Log]:

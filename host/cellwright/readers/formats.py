@@ -5,7 +5,7 @@ Names are written as `key_of` leaves them, without their unit. For a quantity, t
 
 from dataclasses import dataclass, field
 
-from cellwright_models.log_options import Sign
+from cellwright_models.logs.options import Sign
 
 
 @dataclass(frozen=True)

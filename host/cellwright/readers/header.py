@@ -8,7 +8,7 @@ from cellwright.readers.columns import Binding, bind, split_unit
 from cellwright.readers.quantities import KNOWN_UNITS, key_of
 from cellwright.readers.sheets import Sheet
 from cellwright_models.errors import InputError
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.options import LogOptions
 
 # So many rows of numbers in a run are the data, and no header comes after them.
 DATA_RUN = 30

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellwright_models.errors import InputError
-from cellwright_models.log import UNKNOWN_GAP_S, Log
+from cellwright_models.logs.log import UNKNOWN_GAP_S, Log
 
 CLOCK_SLACK_S = 2.0
 """A wall clock and a test time may disagree by this much."""

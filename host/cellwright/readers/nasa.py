@@ -11,9 +11,9 @@ import numpy as np
 from cellwright.readers.sign import settle_sign
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError
-from cellwright_models.log import UNKNOWN_GAP_S, Log
-from cellwright_models.log_options import Sign
-from cellwright_models.records import Record
+from cellwright_models.logs.log import UNKNOWN_GAP_S, Log
+from cellwright_models.logs.options import Sign
+from cellwright_models.logs.records import Record
 
 COLUMNS = ("Time", "Voltage_measured", "Current_measured", "Temperature_measured")
 KINDS: dict[str, Literal["charge", "discharge"]] = {"charge": "charge", "discharge": "discharge"}

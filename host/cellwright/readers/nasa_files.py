@@ -9,8 +9,8 @@ import polars as pl
 from cellwright.readers.containers import NASA_INDEX
 from cellwright.readers.nasa import COLUMNS, KINDS, RawRecord, join_records
 from cellwright_models.errors import InputError
-from cellwright_models.log import Log
-from cellwright_models.log_options import Sign
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import Sign
 
 INDEX_COLUMNS = ("type", "start_time", "battery_id", "test_id", "filename", "capacity")
 

@@ -7,7 +7,7 @@ import numpy as np
 from cellwright.readers.quantities import QUANTITIES
 from cellwright_models.arrays import Bools, Floats
 from cellwright_models.errors import InputError
-from cellwright_models.log import UNKNOWN_GAP_S
+from cellwright_models.logs.log import UNKNOWN_GAP_S
 
 SENTINELS = {sign * value for value in (999, 999.9, 9999, 99_999, 32_767, 32_768, 65_535, 65.535) for sign in (1, -1)}
 SENTINEL_DISTANCE = 1.5

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
-from cellwright_models.cells.inputs import SPREAD
-from cellwright_models.fleet.features import ODOMETER, SPEED
-from cellwright_models.pack.inputs import BALANCING, COUNT, COUNTED, FLAGS, HIGHEST_CELL, LOWEST_CELL
-from cellwright_models.samples import CURRENT, TEMPERATURE, VOLTAGE, is_present
+from cellwright_models.estimators.cells.inputs import SPREAD
+from cellwright_models.estimators.fleet.features import ODOMETER, SPEED
+from cellwright_models.estimators.pack.inputs import BALANCING, COUNT, COUNTED, FLAGS
+from cellwright_models.logs.samples import CURRENT, HIGHEST_CELL, LOWEST_CELL, TEMPERATURE, VOLTAGE, is_present
 
 ZERO_IS_ABSENT = (LOWEST_CELL, HIGHEST_CELL, SPREAD)
 QUANTITY_OF = {VOLTAGE: "voltage", CURRENT: "current", TEMPERATURE: "temperature"}

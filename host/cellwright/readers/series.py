@@ -16,8 +16,8 @@ from cellwright.readers.quantities import KNOWN_UNITS, key_of
 from cellwright.readers.repairs import counted, mend_readings, typical
 from cellwright.readers.units import conversion
 from cellwright_models.errors import InputError
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 
 MOST_BYTES, HEAD_BYTES, LEAST_ROWS, LOOKED_AT = 2**24, 2**14, 3, 200
 HIGHEST_IN_VOLTS = 0.3

@@ -4,8 +4,8 @@ import numpy as np
 
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError
-from cellwright_models.log import find_gaps
-from cellwright_models.log_options import Sign
+from cellwright_models.logs.log import find_gaps
+from cellwright_models.logs.options import Sign
 
 MOST_ROWS = 100_000
 STEP_SHARE = 0.1

@@ -13,8 +13,8 @@ from cellwright.readers.times import month_to_second, parse_times
 from cellwright.readers.units import assume_time_unit, assume_unit, conversion, epoch_unit, our_unit
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError
-from cellwright_models.log import Log
-from cellwright_models.log_options import LogOptions
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.options import LogOptions
 
 CLOCK_ROWS = 300
 DISCHARGING, CHARGING = r"(?i)^\s*d\s*$|dch|dis", r"(?i)^\s*c\s*$|ch"

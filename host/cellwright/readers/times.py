@@ -9,7 +9,7 @@ import polars as pl
 
 from cellwright_models.arrays import Floats
 from cellwright_models.errors import InputError
-from cellwright_models.log import LONGEST_PERIOD_S
+from cellwright_models.logs.log import LONGEST_PERIOD_S
 
 DAY_S = 86_400
 _DURATION = r"^(?:(\d+)\s*[dD .-]\s*)?(\d+):(\d\d?):(\d\d?(?:[.,]\d*)?)(?:\s*([AaPp])[Mm])?$"

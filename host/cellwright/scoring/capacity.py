@@ -8,12 +8,12 @@ import numpy as np
 from cellwright.arguments import Progress
 from cellwright_hil.device import Device
 from cellwright_models.arrays import Floats
-from cellwright_models.capacity.cycles import Cycle, find_cycles
-from cellwright_models.estimator import Estimates
+from cellwright_models.estimators.life.fitting import SCORED_FROM, History, history_of, life_error
+from cellwright_models.estimators.soc.fitting import known_only
 from cellwright_models.gauge import Gauge
-from cellwright_models.life.fitting import SCORED_FROM, History, history_of, life_error
-from cellwright_models.log import Log
-from cellwright_models.soc.fitting import known_only
+from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.logs.cycles import Cycle, find_cycles
+from cellwright_models.logs.log import Log
 
 Figures = dict[str, float]
 CAPACITY_OUTPUTS = ("capacity_uAh", "capacity_bound_uAh")

@@ -7,11 +7,11 @@ import numpy as np
 from cellwright.arguments import Progress
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import InputError
-from cellwright_models.estimator import SOC
-from cellwright_models.fleet.fitting import BASELINE, from_voltage
-from cellwright_models.fleet.telemetry import figures
+from cellwright_models.estimators.fleet.fitting import BASELINE, from_voltage
+from cellwright_models.estimators.fleet.telemetry import figures
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
+from cellwright_models.gauge.estimator import SOC
+from cellwright_models.logs.log import Log
 
 
 def score_vehicle(gauge: Gauge, log: Log, progress: Progress) -> dict[str, Any]:

@@ -8,13 +8,13 @@ import numpy as np
 from cellwright.arguments import Progress
 from cellwright_hil.device import Device
 from cellwright_models.arrays import Ints
-from cellwright_models.estimator import SOC
+from cellwright_models.estimators.soc import BOUND
+from cellwright_models.estimators.soc.baselines import baselines_of, score_baseline
+from cellwright_models.estimators.soc.fitting import known_only
+from cellwright_models.estimators.soc.tuning import score_trial
 from cellwright_models.gauge import Gauge
-from cellwright_models.soc import BOUND
-from cellwright_models.soc.baselines import baselines_of, score_baseline
-from cellwright_models.soc.fitting import known_only
-from cellwright_models.soc.runs import Run, trials
-from cellwright_models.soc.tuning import score_trial
+from cellwright_models.gauge.estimator import SOC
+from cellwright_models.logs.runs import Run, trials
 
 
 def score_trials(

@@ -7,17 +7,17 @@ import numpy as np
 
 from cellwright.arguments import Progress
 from cellwright_hil.bench import Bench
-from cellwright_models import cells
 from cellwright_models.arrays import Bools, Floats
-from cellwright_models.cells.weakness import HIGH_RESISTANCE, LOW_CHARGE
-from cellwright_models.estimator import Estimates, Training
+from cellwright_models.estimators import cells
+from cellwright_models.estimators.cells.weakness import HIGH_RESISTANCE, LOW_CHARGE
+from cellwright_models.estimators.spread import networks, reference
+from cellwright_models.estimators.spread.fitting import hours_of, series_mV
+from cellwright_models.estimators.spread.hours import HOUR_S, LOAD_BITS, Hours
+from cellwright_models.estimators.spread.scores import compare, later, naive_forecasts
+from cellwright_models.estimators.spread.state import STATE
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.spread import networks, reference
-from cellwright_models.spread.fitting import hours_of, series_mV
-from cellwright_models.spread.hours import HOUR_S, LOAD_BITS, Hours
-from cellwright_models.spread.scores import compare, later, naive_forecasts
-from cellwright_models.spread.state import STATE
+from cellwright_models.gauge.estimator import Estimates, Training
+from cellwright_models.logs.log import Log
 
 CAUSES = {0: "", LOW_CHARGE: " (low charge)", HIGH_RESISTANCE: " (high resistance)"}
 CAUSES[LOW_CHARGE | HIGH_RESISTANCE] = " (low charge and high resistance)"

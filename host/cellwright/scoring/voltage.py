@@ -8,13 +8,12 @@ import numpy as np
 from cellwright.arguments import Progress
 from cellwright_hil.bench import Bench
 from cellwright_hil.device import Device
-from cellwright_models.estimator import SOC
 from cellwright_models.gauge import Gauge
-from cellwright_models.log import Log
-from cellwright_models.qgan.parameters import AHEAD_S
-from cellwright_models.qgan.scores import score_voltage
-from cellwright_models.soc.runs import Run, rmse_points, trials
-from cellwright_models.truth import soc_fraction
+from cellwright_models.gauge.estimator import SOC, soc_fraction
+from cellwright_models.logs.log import Log
+from cellwright_models.logs.runs import Run, rmse_points, trials
+from cellwright_models.papers.qgan.parameters import AHEAD_S
+from cellwright_models.papers.qgan.scores import score_voltage
 
 
 def score_cold_boots(device: Device, gauge: Gauge, runs: Sequence[Run]) -> list[float]:

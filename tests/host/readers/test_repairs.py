@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cellwright import InputError
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 from support.tables import CURRENT_A, ROWS, TEMPERATURE_DEGC, TIME_S, VOLTAGE_V, text
 
 CLEAN = (TIME_S, VOLTAGE_V, CURRENT_A, TEMPERATURE_DEGC)

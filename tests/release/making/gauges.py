@@ -8,7 +8,7 @@ import numpy as np
 
 import cellwright
 from cellwright.datasets import SIMULATED_LOG
-from cellwright_models.recipe import parse_recipe
+from cellwright_models.gauge.recipe import parse_recipe
 from release.making.simulation import as_pack, car, drives, life, station, warming
 from support import ageing_cell
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 import cellwright
-from cellwright_models.recipe import load_recipe
+from cellwright_models.gauge.recipe import load_recipe
 from release.stored import restoring
 from scripts.replays.pinned import LOG_OF, STORED, log_case, log_file, stored_gauge
 from scripts.replays.player import build_library, write_steps

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
-from cellwright_models.log import Log
+from cellwright_models.logs.log import Log
 from support.circuit_cell import NMC_V, SOCS
 from support.vehicles import vehicle
 

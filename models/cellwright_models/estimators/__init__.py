@@ -1,0 +1,1 @@
+"""The estimators of a product's gauge, a package for each."""

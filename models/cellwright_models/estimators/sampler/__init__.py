@@ -1,0 +1,118 @@
+"""The level-crossing sampler: an event when voltage, current or temperature passes a level."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cellwright_models.estimators import clock
+from cellwright_models.estimators.sampler.exercise import cross_levels
+from cellwright_models.estimators.sampler.reference import STATE, track
+from cellwright_models.gauge.estimator import Column, Estimates, Estimator, Model, Output, Training
+from cellwright_models.gauge.script import Script
+from cellwright_models.gauge.state import State
+from cellwright_models.logs.samples import CURRENT, TEMPERATURE, VOLTAGE, Samples
+from cellwright_models.settings import Table
+
+CHANNELS = (VOLTAGE, CURRENT, TEMPERATURE)
+LARGEST_STEP = 100_000_000
+
+
+class Settings(Table):
+    voltage_step_v: float = Field(default=0.01, ge=1e-6, le=100)
+    current_step_a: float = Field(default=0.05, ge=1e-6, le=100)
+    temperature_step_degc: float = Field(default=0.5, ge=1e-3, le=100)
+    hysteresis: float = Field(default=0.5, ge=0, le=1)
+    longest_silence_s: float = Field(default=600, ge=0.001, le=86_400)
+
+
+class Levels(Table):
+    step: Annotated[int, Field(ge=1, le=LARGEST_STEP)]
+    hysteresis: Annotated[int, Field(ge=1)]
+
+    @model_validator(mode="after")
+    def _hysteresis_fits(self) -> Self:
+        if self.hysteresis > self.step:
+            raise ValueError("hysteresis must not exceed the step")
+        return self
+
+
+class Parameters(Table):
+    levels: tuple[Levels, Levels, Levels]
+    longest_silence_ms: int = Field(ge=1, le=86_400_000)
+
+
+def fit(settings: Settings, training: Training) -> Model[Parameters]:
+    units = (settings.voltage_step_v, settings.current_step_a, settings.temperature_step_degc)
+    steps = (round(step * channel.counts_per_unit) for step, channel in zip(units, CHANNELS, strict=True))
+    voltage, current, temperature = (
+        Levels(step=step, hysteresis=max(1, round(step * settings.hysteresis))) for step in steps
+    )
+    silence_ms = round(settings.longest_silence_s * 1000)
+    return Model(Parameters(levels=(voltage, current, temperature), longest_silence_ms=silence_ms))
+
+
+def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:
+    state, before, silence_ms = gauge.sampler, gauge.estimate, model.parameters.longest_silence_ms
+    timing = (samples.time_ms, clock.intervals_ms(samples), earlier["clock_flags"][:, 0])
+    state.tracks["quiet_ms"] += state.elapsed_ms
+    state.elapsed_ms = 0
+    latest = zip(before.event_value, before.event_time_ms, strict=True)
+    tracks = [
+        track(own, event, samples.readings[channel.name], timing, levels.step, levels.hysteresis, silence_ms)
+        for own, event, channel, levels in zip(state.tracks, latest, CHANNELS, model.parameters.levels, strict=True)
+    ]
+    kind, value, time_ms = (np.stack(part, axis=1) for part in zip(*tracks, strict=True))
+    count = (before.event_count + np.cumsum(np.count_nonzero(kind, axis=1), dtype=np.int64)) % 2**32
+    return {"event_kind": kind, "event_value": value, "event_time_ms": time_ms, "event_count": count[:, None]}
+
+
+def exercise(model: Model[Parameters], script: Script) -> None:
+    steps = {channel.name: levels.step for channel, levels in zip(CHANNELS, model.parameters.levels, strict=True)}
+    cross_levels(script, steps, model.parameters.longest_silence_ms)
+
+
+def events_raised(estimates: Estimates) -> int:
+    """As of the last row. A gauge with no sampler raises none."""
+    return int(estimates["event_count"][-1, 0]) if "event_count" in estimates else 0
+
+
+_NAMES = ("Voltage", "Current", "Temperature")
+
+ESTIMATOR = Estimator(
+    "sampler",
+    Settings,
+    Parameters,
+    fit,
+    run,
+    inputs=CHANNELS,
+    outputs=(
+        Output("event_count", "uint32_t", (Column("Event Count / 1"),), "Events since init; it wraps.", is_event=True),
+        Output(
+            "event_kind",
+            "uint8_t",
+            tuple(Column(f"{name} Event / 1") for name in _NAMES),
+            "For each CW_CHANNEL_: the CW_EVENT_ kind that this sample raised.",
+        ),
+        Output(
+            "event_value",
+            "int32_t",
+            tuple(
+                Column(f"{name} Event Value / {channel.unit}", channel.counts_per_unit)
+                for name, channel in zip(_NAMES, CHANNELS, strict=True)
+            ),
+            "The reading at the channel's latest event, in the unit of its sample.",
+            is_event=True,
+        ),
+        Output(
+            "event_time_ms",
+            "uint32_t",
+            tuple(Column(f"{name} Event Tick / s", 1000) for name in _NAMES),
+            "The tick of the channel's latest event, interpolated between samples.",
+            is_event=True,
+        ),
+    ),
+    needs=("clock",),
+    state=STATE,
+    exercise=exercise,
+)

@@ -1,0 +1,1 @@
+"""Fixed-point arithmetic that several estimators share. Each part has a twin in firmware/lib."""

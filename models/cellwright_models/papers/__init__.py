@@ -1,0 +1,1 @@
+"""The estimators and searches that follow a published paper."""

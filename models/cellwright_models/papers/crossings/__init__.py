@@ -1,0 +1,34 @@
+"""Capacity from the times at which a whole discharge crosses the sampler's levels, by three predictors."""
+
+from cellwright_models.gauge.estimator import CAPACITY, Column, Estimator, Output
+from cellwright_models.papers.crossings.exercise import exercise, usual
+from cellwright_models.papers.crossings.features import STATE
+from cellwright_models.papers.crossings.fitting import Settings, fit, survey
+from cellwright_models.papers.crossings.reference import NETWORK, PREDICTORS, Parameters, run
+
+ESTIMATOR = Estimator(
+    "crossings",
+    Settings,
+    Parameters,
+    fit,
+    run,
+    outputs=(
+        CAPACITY,
+        Output(
+            "predicted_uAh",
+            "int32_t",
+            tuple(Column(f"{name} Capacity / Ah", 10**6) for name in PREDICTORS),
+            "For each CW_PREDICTOR_: its capacity, or -1.",
+            unknown=-1,
+        ),
+        Output("crossing_flags", "uint8_t", (Column("Crossing Flags / 1"),), "A CW_CROSSINGS_ flag, or 0."),
+    ),
+    needs=("sampler",),
+    state=STATE,
+    error=lambda model: model.scores["validation"][model.scores["best"]]["rrse"],
+    tunable={"events": (16, 128)},
+    check=survey,
+    networks=(NETWORK,),
+    usual=usual,
+    exercise=exercise,
+)
