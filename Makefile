@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-C_SOURCES := $(wildcard firmware/*/*.[ch] firmware/boards/*/*.[ch] codegen/cellwright_codegen/network/c/*.h examples/*.c scripts/*/*.c)
+C_SOURCES := $(wildcard firmware/*/*.[ch] firmware/lib/*/*.[ch] firmware/lib/estimators/*/*.[ch] firmware/boards/*/*.[ch] codegen/cellwright_codegen/network/c/*.h examples/*.c scripts/*/*.c)
 
 export PATH := $(PATH):$(CURDIR)/$(BIN)
 export PLATFORMIO_SETTING_ENABLE_TELEMETRY := no

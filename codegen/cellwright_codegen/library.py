@@ -33,7 +33,7 @@ STATE_FRAME_BYTES = 7
 
 
 def _runtime() -> dict[str, str]:
-    return {path.name: path.read_text(encoding="utf-8") for path in sorted(RUNTIME.glob("*.[ch]"))}
+    return {path.name: path.read_text(encoding="utf-8") for path in sorted(RUNTIME.rglob("*.[ch]"))}
 
 
 def runtime_version() -> str:

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
+from cellwright_models.gauge.presentation import Presentation
 from cellwright_models.gauge.script import Readings, Script
 from cellwright_models.gauge.state import Array, CType, State, Struct, write_member
 from cellwright_models.logs.log import Log
@@ -171,6 +172,8 @@ class Estimator(Generic[Settings, Parameters]):
     """Adds steps that take it through its work, for the self-test and for `profile`."""
     as_fed: Callable[[Model[Parameters], Readings], Readings] | None = None
     """The reverse of `enter`: what the gauge must be fed for its other estimators to see these readings."""
+    presentation: Presentation = field(default_factory=Presentation)
+    """Its scoring, its summary lines and its plots."""
     sees_pack: bool = False
     """It gets the samples as they were fed, whatever `enter` makes of them. The recorder leaves its inputs out."""
 

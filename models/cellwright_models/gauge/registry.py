@@ -62,7 +62,7 @@ def _in_update_order(estimators: Estimators) -> Estimators:
 
 
 def _check_tags(estimators: Iterable[Estimator[Any, Any]]) -> None:
-    """A record may be restored in any gauge, so a tag means one thing in all. Estimators may share it on those terms."""
+    """A record may be restored in any gauge, so a tag means one thing in all. On those terms it may be shared."""
     by_tag: dict[int, Saved] = {}
     by_name: dict[str, Saved] = {}
     for saved in (each for estimator in estimators for each in estimator.saved):

@@ -3,6 +3,7 @@
 from cellwright_models.estimators.capacity.exercise import exercise, usual
 from cellwright_models.estimators.capacity.fitting import Settings, fit, survey
 from cellwright_models.estimators.capacity.parameters import MOST_WINDOWS, SEGMENTS, Parameters
+from cellwright_models.estimators.capacity.presentation import PRESENTATION
 from cellwright_models.estimators.capacity.reference import (
     BIASES,
     LARGEST_BIAS,
@@ -87,4 +88,5 @@ ESTIMATOR = Estimator(
     changed=changed,
     usual=usual,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

@@ -4,6 +4,7 @@ from cellwright_models.estimators.fleet.exercise import exercise, usual
 from cellwright_models.estimators.fleet.features import INPUTS, LONGEST_S, STATE
 from cellwright_models.estimators.fleet.fitting import check, fit
 from cellwright_models.estimators.fleet.parameters import Parameters, Settings
+from cellwright_models.estimators.fleet.presentation import PRESENTATION
 from cellwright_models.estimators.fleet.reference import changed, run
 from cellwright_models.estimators.fleet.stacking import CHIP
 from cellwright_models.gauge.estimator import SOC, SOC_FLAGS, Estimator, Saved
@@ -35,4 +36,5 @@ ESTIMATOR = Estimator(
     sizes=lambda model: {"FLEET_DEPTH": model.parameters.trees.depth},
     usual=usual,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

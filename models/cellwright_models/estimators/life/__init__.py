@@ -2,6 +2,7 @@
 
 from cellwright_models.estimators.capacity.reference import MOST_DECICYCLES
 from cellwright_models.estimators.life.fitting import Settings, fit
+from cellwright_models.estimators.life.presentation import PRESENTATION
 from cellwright_models.estimators.life.reference import LONGEST, STATE, Parameters, accepts, changed, run
 from cellwright_models.gauge.estimator import CAPACITY, Column, Estimator, Model, Output, Saved
 from cellwright_models.gauge.script import Script
@@ -41,4 +42,5 @@ ESTIMATOR = Estimator(
     accepts=accepts,
     changed=changed,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

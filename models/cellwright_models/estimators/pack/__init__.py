@@ -19,6 +19,7 @@ from cellwright_models.estimators.pack.parameters import (
     Settings,
     check,
 )
+from cellwright_models.estimators.pack.presentation import PRESENTATION
 from cellwright_models.estimators.pack.state import STATE, WEEK_HOURS, start
 from cellwright_models.estimators.soc.parameters import ONE
 from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, Column, Estimator, Model, Output, Saved, Training
@@ -120,4 +121,5 @@ ESTIMATOR = Estimator(
     as_cell=as_cell,
     as_fed=as_fed,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from cellwright_models.estimators import clock
 from cellwright_models.estimators.sampler.exercise import cross_levels
+from cellwright_models.estimators.sampler.presentation import PRESENTATION
 from cellwright_models.estimators.sampler.reference import STATE, track
 from cellwright_models.gauge.estimator import Column, Estimates, Estimator, Model, Output, Training
 from cellwright_models.gauge.script import Script
@@ -115,4 +116,5 @@ ESTIMATOR = Estimator(
     needs=("clock",),
     state=STATE,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

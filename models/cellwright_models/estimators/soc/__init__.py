@@ -5,6 +5,7 @@ import numpy as np
 from cellwright_models.estimators.soc.exercise import exercise, usual
 from cellwright_models.estimators.soc.fitting import fit
 from cellwright_models.estimators.soc.parameters import NETWORK, ONE, Parameters
+from cellwright_models.estimators.soc.presentation import PRESENTATION
 from cellwright_models.estimators.soc.reference import accepts, changed, run
 from cellwright_models.estimators.soc.state import STATE
 from cellwright_models.estimators.soc.survey import Settings, survey
@@ -75,4 +76,5 @@ ESTIMATOR = Estimator(
     tunable={"steps": (2000, 30_000)},
     usual=usual,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

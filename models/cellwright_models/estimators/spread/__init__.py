@@ -5,6 +5,7 @@ from statistics import fmean
 from cellwright_models.estimators.spread.exercise import exercise
 from cellwright_models.estimators.spread.fitting import fit, hours_to_train_on
 from cellwright_models.estimators.spread.parameters import HORIZONS, NETWORK, Parameters, Settings
+from cellwright_models.estimators.spread.presentation import PRESENTATION
 from cellwright_models.estimators.spread.reference import SAVED, WARM_HOURS, accepts, changed, run
 from cellwright_models.estimators.spread.state import DAY_H, KEPT, STATE
 from cellwright_models.gauge.estimator import Column, Estimator, Model, Output
@@ -73,4 +74,5 @@ ESTIMATOR = Estimator(
     sizes=_sizes,
     sees_pack=True,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

@@ -4,6 +4,7 @@ from cellwright_models.gauge.estimator import CAPACITY, Column, Estimator, Outpu
 from cellwright_models.papers.crossings.exercise import exercise, usual
 from cellwright_models.papers.crossings.features import STATE
 from cellwright_models.papers.crossings.fitting import Settings, fit, survey
+from cellwright_models.papers.crossings.presentation import PRESENTATION
 from cellwright_models.papers.crossings.reference import NETWORK, PREDICTORS, Parameters, run
 
 ESTIMATOR = Estimator(
@@ -31,4 +32,5 @@ ESTIMATOR = Estimator(
     networks=(NETWORK,),
     usual=usual,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

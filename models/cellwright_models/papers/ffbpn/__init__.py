@@ -4,6 +4,7 @@ from cellwright_models.gauge.estimator import SOC, SOC_FLAGS, Estimator
 from cellwright_models.logs.truth import on_record_charge
 from cellwright_models.papers.ffbpn.exercise import exercise, usual
 from cellwright_models.papers.ffbpn.fitting import Settings, fit, split_rows
+from cellwright_models.papers.ffbpn.presentation import PRESENTATION
 from cellwright_models.papers.ffbpn.reference import INPUTS, NETWORK, Parameters, run
 
 ESTIMATOR = Estimator(
@@ -22,4 +23,5 @@ ESTIMATOR = Estimator(
     tunable={"restarts": (1, 16)},
     usual=usual,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

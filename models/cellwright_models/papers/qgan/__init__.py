@@ -7,6 +7,7 @@ from cellwright_models.logs.truth import Truth, on_rated_capacity
 from cellwright_models.papers.qgan.exercise import exercise, usual
 from cellwright_models.papers.qgan.fitting import find_runs, fit
 from cellwright_models.papers.qgan.parameters import NETWORK, Parameters, Settings
+from cellwright_models.papers.qgan.presentation import PRESENTATION
 from cellwright_models.papers.qgan.reference import INPUTS, changed, run
 from cellwright_models.papers.qgan.state import STATE
 from cellwright_models.settings import Cell
@@ -45,4 +46,5 @@ ESTIMATOR = Estimator(
     tunable={"width": (8, 48), "learning_rate": (0.001, 0.1), "weight_decay": (0.0001, 1.0)},
     usual=usual,
     exercise=exercise,
+    presentation=PRESENTATION,
 )

@@ -1,0 +1,3 @@
+from cellwright_models.gauge.presentation import Presentation
+
+PRESENTATION = Presentation()
