@@ -9,6 +9,7 @@ import numpy as np
 from cellwright_models.gauge.registry import Layout
 
 FIRST_ID, FRAME_BITS, NODE = 0x600, 64, "Gauge"
+INVERTER_PART = "cw_soc_inverter"
 ALARMS = {
     "high_voltage": 1,
     "low_voltage": 2,
@@ -77,9 +78,9 @@ def _estimates(layout: Layout) -> Iterator[Frame]:
 
 
 def write_dbc(layout: Layout) -> str:
-    has_soc = any(each.name == "soc" for each in layout.estimators)
+    has_inverter = any(INVERTER_PART in each.io_parts for each in layout.estimators)
     lines, names = ['VERSION ""', "", "NS_ :", "", "BS_:", "", f"BU_: {NODE}"], []
-    for frame in (*INVERTER * has_soc, *_estimates(layout)):
+    for frame in (*INVERTER * has_inverter, *_estimates(layout)):
         lines += ["", f"BO_ {frame.id} {frame.name}: {frame.size} {NODE}"]
         for each in frame.signals:
             place, factor = f"{each.start}|{each.bits}@1{'-' if each.signed else '+'}", 1 / each.counts_per_unit

@@ -5,40 +5,28 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import cellwright_firmware
 import numpy as np
 
 from cellwright_codegen.backends import Backend, network_files
 from cellwright_codegen.c_text import INDENT, WIDTH, array, check_name, literal, render
 from cellwright_codegen.dbc import write_dbc
 from cellwright_codegen.manifests import manifests
+from cellwright_codegen.runtime import optional_parts, runtime_files, runtime_version
 from cellwright_codegen.self_test import self_test
 from cellwright_models.fixed.varints import encode_varints
 from cellwright_models.gauge import Gauge
 from cellwright_models.gauge.estimator import Model, Output, Saved
-from cellwright_models.gauge.registry import Layout, registered
+from cellwright_models.gauge.registry import Layout
 from cellwright_models.gauge.snapshots import current_layout
 from cellwright_models.network.graph import Graph, packed_offsets
 from cellwright_models.settings import Pointed, Table
 
-RUNTIME = Path(cellwright_firmware.__file__).parent / "lib"
 UNSTAMPED = "#define CW_RUNTIME_VERSION 0\n"
-VERSION_DIGITS = 8
 DEFAULT_NAME = "my_cell"
 STATE_FRAME_BYTES = 7
 """The format, the length and the CRC."""
-
-
-def _runtime() -> dict[str, str]:
-    return {path.name: path.read_text(encoding="utf-8") for path in sorted(RUNTIME.rglob("*.[ch]"))}
-
-
-def runtime_version() -> str:
-    """A digest of the runtime's sources, so that it changes whenever they do."""
-    return hashlib.sha256("".join(_runtime().values()).encode()).hexdigest()[:VERSION_DIGITS]
 
 
 def generate_library(
@@ -50,13 +38,11 @@ def generate_library(
     """
     check_name(name, longest=32)
     layout = gauge.layout
-    unused = tuple(f"cw_{estimator}_" for estimator in registered() if estimator not in gauge.models)
-    files = {file: text for file, text in _runtime().items() if not f"{Path(file).stem}_".startswith(unused)}
+    files = runtime_files(layout)
     version, test = runtime_version(), self_test(gauge)
     files["cw_types.h"] = files["cw_types.h"].replace(UNSTAMPED, f"#define CW_RUNTIME_VERSION 0x{version}\n")
     files["cw_names.h"] = _names(name, files)
-    optional = ("bench", "can", "sampler_log", "self_test", "soc_inverter", "soc_recorder", "store")
-    headers = [f"cw_{each}.h" for each in optional if f"cw_{each}.h" in files]
+    headers = [f"{part}.h" for part in optional_parts(layout)]
 
     networks = {network: graph for model in gauge.models.values() for network, graph in model.networks.items()}
     seldom = {network for each in layout.estimators if each.infers_seldom for network in each.networks}

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cellwright_codegen.library import runtime_version
+from cellwright_codegen.runtime import runtime_version
 from cellwright_models.errors import InputError
 from cellwright_models.estimators.soc.dumps import RESULTS, SLEEP_S, SOC, TIME_MS
 from cellwright_models.gauge import Gauge

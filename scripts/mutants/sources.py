@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from cellwright_codegen.library import RUNTIME
+from cellwright_codegen.runtime import RUNTIME
 from cellwright_models.gauge.registry import registered
 
 ARITHMETIC = ("cw_boosted", "cw_divide", "cw_lags", "cw_numbers", "cw_scaling", "cw_trees")
@@ -27,7 +27,7 @@ def mutated_files() -> list[Path]:
     prefixes = tuple(f"cw_{name}_" for name in registered())
     return [
         path
-        for path in sorted(RUNTIME.glob("*.[ch]"))
+        for path in sorted(RUNTIME.rglob("*.[ch]"), key=lambda each: each.name)
         if (path.stem in ARITHMETIC or f"{path.stem}_".startswith(prefixes)) and path.stem not in INPUT_AND_OUTPUT
         if path.suffix == ".c" or re.search(r"\binline\b", without_comments(path.read_text(encoding="utf-8")))
     ]

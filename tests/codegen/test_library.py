@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 import cellwright
-from cellwright_codegen.library import generate_library, runtime_version
+from cellwright_codegen.library import generate_library
+from cellwright_codegen.runtime import runtime_version
 from cellwright_hil.emulation.cores import CORES
 from support.needs import need_tools
 from support.networks import STRICT

@@ -11,7 +11,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import cellwright
-from cellwright_codegen import library
+from cellwright_codegen import runtime
 from cellwright_models.gauge import snapshots
 from cellwright_models.gauge.state import Member
 from scripts.replays.pinned import STORED, stored_gauge
@@ -61,9 +61,11 @@ def test_the_present_layout_is_among_those_that_later_releases_will_know():
 
 
 def test_the_runtimes_version_follows_its_sources(monkeypatch):
-    before, sources = library.runtime_version(), library._runtime()
-    monkeypatch.setattr(library, "_runtime", lambda: sources | {"cw_soc.c": sources["cw_soc.c"].replace("100", "99")})
-    assert library.runtime_version() != before
+    before, sources = runtime.runtime_version(), runtime.read_sources()
+    monkeypatch.setattr(
+        runtime, "read_sources", lambda: sources | {"cw_soc.c": sources["cw_soc.c"].replace("100", "99")}
+    )
+    assert runtime.runtime_version() != before
 
 
 @pytest.fixture(scope="module")
@@ -77,9 +79,9 @@ def dump(pack_gauge, tmp_path_factory):
 
 
 def with_runtime(monkeypatch, file, old, new):
-    sources = library._runtime()
+    sources = runtime.read_sources()
     assert old in sources[file]
-    monkeypatch.setattr(library, "_runtime", lambda: sources | {file: sources[file].replace(old, new)})
+    monkeypatch.setattr(runtime, "read_sources", lambda: sources | {file: sources[file].replace(old, new)})
 
 
 @pytest.mark.parametrize("format_", [1, 2])
@@ -96,11 +98,11 @@ def test_a_dump_replays_in_a_runtime_whose_structs_lie_otherwise(monkeypatch, pa
 
 def test_a_runtime_that_computes_otherwise_fails_and_names_both_versions(monkeypatch, pack_gauge, dump):
     need_board("host")
-    recorded_by = library.runtime_version()
+    recorded_by = runtime.runtime_version()
     with_runtime(monkeypatch, "cw_soc_kalman.c", "(hours >> 8)", "(hours >> 2)")
     failures = " ".join(cellwright.replay(pack_gauge, dump, state=True).failures)
     assert (
-        f"runtime {recorded_by} recorded the dump, and this release has runtime {library.runtime_version()}" in failures
+        f"runtime {recorded_by} recorded the dump, and this release has runtime {runtime.runtime_version()}" in failures
     )
 
 

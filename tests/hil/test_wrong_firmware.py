@@ -7,7 +7,7 @@ import pytest
 
 import cellwright
 from cellwright.datasets import SIMULATED_LOG
-from cellwright_codegen import library
+from cellwright_codegen import runtime
 from cellwright_codegen.network import compile_graph
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
@@ -80,8 +80,8 @@ def test_another_protocol_fails_on_its_version(replay, gauge):
 def test_a_replay_with_resets_on_the_host_fails_when_the_runtime_is_wrong(monkeypatch, file, old, new, words):
     """Every build gets the wrong file, so a replay that compared the C with itself would pass."""
     need_board("host")
-    wrong = edited(library._runtime(), file, old, new)
-    monkeypatch.setattr(library, "_runtime", lambda: wrong)
+    wrong = edited(runtime.read_sources(), file, old, new)
+    monkeypatch.setattr(runtime, "read_sources", lambda: wrong)
     verdict = cellwright.replay(stored_gauge("soc"), drive(5, stop=0.6)[0], resets=2)
     assert not verdict.passed
     assert words in " ".join(verdict.failures)

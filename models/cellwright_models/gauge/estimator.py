@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -144,6 +145,10 @@ class Estimator(Generic[Settings, Parameters]):
     """Runs straight after the clock, and gives the samples that the other estimators see. In C, cw_<name>_enter()."""
     as_cell: Callable[[Model[Parameters], Log], Log] | None = None
     """The same for a log, before it is labelled."""
+    c_folder: Path | None = None
+    """The folder of its C files, if that is not firmware/lib/estimators/<name>. It holds cw_<name>.h."""
+    io_parts: tuple[str, ...] = ()
+    """The optional parts of firmware/lib/io that a gauge with it gets, by their headers' names without the .h."""
     state: Struct | None = None
     """The members of `cw_<name>`, which its C header defines and `cw_gauge` holds."""
     indices: Mapping[str, int] = field(default_factory=dict)

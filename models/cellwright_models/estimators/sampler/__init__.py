@@ -86,6 +86,7 @@ ESTIMATOR = Estimator(
     Parameters,
     fit,
     run,
+    io_parts=("cw_sampler_log",),
     inputs=CHANNELS,
     outputs=(
         Output("event_count", "uint32_t", (Column("Event Count / 1"),), "Events since init; it wraps.", is_event=True),

@@ -33,6 +33,7 @@ ESTIMATOR = Estimator(
     Parameters,
     fit,
     run,
+    io_parts=("cw_soc_inverter", "cw_soc_recorder"),
     inputs=(VOLTAGE, CURRENT, TEMPERATURE),
     outputs=(
         SOC,
