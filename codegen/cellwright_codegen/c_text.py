@@ -36,6 +36,18 @@ def inert(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_:;,.() +-]", "_", text[:60])
 
 
+def comment(sentences: str, depth: int = 0) -> str:
+    """A block comment, wrapped, and indented `depth` times. A user's text must be made `inert` first."""
+    indent = INDENT * depth
+    lines = textwrap.wrap(sentences, WIDTH - len(f"{indent}/*  */"), break_on_hyphens=False)
+    return f"{indent}/* " + f"\n{indent} * ".join(lines) + " */"
+
+
+def within_comment(text: str, depth: int = 0) -> str:
+    """`text` as further lines of a block comment. It must hold no block comment itself."""
+    return "\n".join(f" * {INDENT * depth}{line}".rstrip() for line in text.splitlines())
+
+
 def literal(value: int) -> str:
     if value == -(2**31):
         return "INT32_MIN"
@@ -110,7 +122,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters |= {"inert": inert, "literal": literal}
+_TEMPLATES.filters |= {"comment": comment, "inert": inert, "literal": literal, "within_comment": within_comment}
 
 
 def render(template: str, /, **values: Any) -> str:

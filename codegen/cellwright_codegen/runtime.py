@@ -13,10 +13,10 @@ from cellwright_models.gauge.registry import Layout, registered
 
 RUNTIME = Path(cellwright_firmware.__file__).parent / "lib"
 VERSION_DIGITS = 8
-GAUGE_CALLS = ("cw_gauge.h", "cw_state.c")
-PARTS_OF_EVERY_GAUGE = ("cw_store", "cw_can", "cw_bench", "cw_self_test")
+FILES_OF_EVERY_GAUGE = ("cw_gauge.h", "cw_state.c", "cw_self_test.h")
+PARTS_OF_EVERY_GAUGE = ("cw_store", "cw_can", "cw_bench")
 
-_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
 def c_files(estimator: Estimator[Any, Any]) -> list[Path]:
@@ -41,15 +41,22 @@ def runtime_version() -> str:
     return hashlib.sha256("".join(read_sources().values()).encode()).hexdigest()[:VERSION_DIGITS]
 
 
-def optional_parts(layout: Layout) -> list[str]:
-    """The parts that an application may call beside the gauge. Each is named as its header is, without the .h."""
-    return sorted({*PARTS_OF_EVERY_GAUGE, *(part for each in layout.estimators for part in each.io_parts)})
+def optional_headers(layout: Layout) -> list[str]:
+    """The headers of what an application may call beside the gauge itself.
+
+    An estimator that has calls of its own for the application declares them in cw_<name>_calls.h, in its folder.
+    """
+    calls = (
+        path.name for each in layout.estimators for path in c_files(each) if path.name == f"cw_{each.name}_calls.h"
+    )
+    parts = (*PARTS_OF_EVERY_GAUGE, *(part for each in layout.estimators for part in each.io_parts))
+    return [*calls, *dict.fromkeys(f"{part}.h" for part in parts)]
 
 
 def runtime_files(layout: Layout) -> dict[str, str]:
     """The gauge's calls, its estimators and its optional parts, with all that those include."""
     own = (path.name for each in layout.estimators for path in c_files(each))
-    return _with_includes([*GAUGE_CALLS, *own, *(f"{part}.h" for part in optional_parts(layout))], read_sources())
+    return _with_includes([*FILES_OF_EVERY_GAUGE, *own, *optional_headers(layout)], read_sources())
 
 
 def _with_includes(names: Iterable[str], sources: Mapping[str, str]) -> dict[str, str]:
@@ -59,6 +66,6 @@ def _with_includes(names: Iterable[str], sources: Mapping[str, str]) -> dict[str
     while waiting:
         if (name := waiting.pop()) not in found:
             found[name] = sources[name]
-            needed = [*_INCLUDE.findall(found[name]), f"{Path(name).stem}.c"]
+            needed = [*INCLUDE.findall(found[name]), f"{Path(name).stem}.c"]
             waiting += [each for each in needed if each in sources]
     return dict(sorted(found.items()))

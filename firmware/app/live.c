@@ -1,7 +1,7 @@
 #include "cw_live.h"
 
 #ifdef CW_LIVE
-#include "cw_divide.h"
+#include "internal/cw_divide.h"
 
 static cw_gauge gauge;
 static cw_store store;
@@ -45,8 +45,10 @@ void cw_live_step(cw_bench *bench, bool by_level) {
 #ifdef CW_TAKES_TEMPERATURE_MDEGC
         .temperature_mdegC = CW_MISSING,
 #endif
-#ifdef CW_HAS_FLEET
+#ifdef CW_TAKES_SPEED_M_PER_H
         .speed_m_per_h = CW_MISSING,
+#endif
+#ifdef CW_TAKES_ODOMETER_M
         .odometer_m = CW_MISSING,
 #endif
     };

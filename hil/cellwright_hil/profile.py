@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cellwright_codegen.library import DEFAULT_NAME, generate_library
+from cellwright_codegen.library import DEFAULT_NAME, library_sources
 from cellwright_hil.emulation.machine import Cost, Machine
 from cellwright_hil.emulation.network import NAME, EmulatedNetwork
 from cellwright_models.arrays import Floats, Ints
@@ -115,8 +115,7 @@ def profile_gauge(gauge: Gauge, samples: Samples | None, cpu: str) -> Profile:
 
 
 def _profile_updates(gauge: Gauge, samples: Samples, cpu: str, usual_rows: int) -> Profile:
-    sources = {name: text for name, text in generate_library(gauge).items() if name.endswith((".c", ".h"))}
-    machine = Machine(cpu, sources, _GAUGE_HARNESS)
+    machine = Machine(cpu, library_sources(gauge), _GAUGE_HARNESS)
     members = [
         each.astype("<u4" if each.ndim == 1 else "<u2") for each in (samples.time_ms, *samples.readings.values())
     ]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from cellwright_codegen.library import library_sources
 from cellwright_models.gauge import Gauge
 from scripts.mutants.mutations import Mutation
 from scripts.mutants.sources import Dependencies
@@ -36,6 +37,9 @@ class Builder:
         self.library = build_library(gauge, folder, FLAGS)
         self._sources, self._scratch = self.library.sources, folder / "mutant"
         self._scratch.mkdir()
+        # A mutation's offset is into a file of firmware/lib, whose includes have no folders.
+        for name, text in library_sources(gauge).items():
+            (self._sources / name).write_text(text, encoding="utf-8")
         shutil.copy(PLAYER, self._sources)
         subprocess.run(["gcc", *FLAGS, "-c", PLAYER.name], cwd=self._sources, check=True)
         self._texts = {path.name: path.read_text(encoding="utf-8") for path in self._sources.glob("*.[ch]")}

@@ -47,7 +47,7 @@ def test_the_same_gauge_gives_the_same_bytes(gauge, gauge_folder):
 def test_a_runtime_of_another_version_does_not_compile(gauge, tmp_path):
     need_tools("gcc")
     cellwright.generate(gauge, tmp_path)
-    types = tmp_path / "src" / "cw_types.h"
+    types = tmp_path / "src" / "internal" / "cw_types.h"
     types.write_text(types.read_text().replace(runtime_version(), "0123abcd"))
     result = subprocess.run(
         ["gcc", "-fsyntax-only", "-Isrc", "src/my_cell.c"], cwd=tmp_path, capture_output=True, text=True

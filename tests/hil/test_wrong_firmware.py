@@ -9,6 +9,7 @@ import cellwright
 from cellwright.datasets import SIMULATED_LOG
 from cellwright_codegen import runtime
 from cellwright_codegen.network import compile_graph
+from cellwright_codegen.placement import place_files
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
 from scripts.replays.pinned import stored_gauge
@@ -44,7 +45,7 @@ def test_one_weight_changed_by_one_count_fails_on_soc_alone(replay, gauge):
     values = weights.values.copy()
     values[0, 0] += 1 if values[0, 0] < 127 else -1
     changed = replace(network, operators=(replace(first, inputs=(source, replace(weights, data=values), bias)), *rest))
-    files = project_files(gauge) | {"src/my_cell_ffbpn.c": compile_graph(changed, "my_cell_ffbpn")["my_cell_ffbpn.c"]}
+    files = project_files(gauge) | place_files(compile_graph(changed, "my_cell_ffbpn"), public_headers=())
     verdict = json.loads(replay(files, "--json").stdout)
     assert verdict["passed"] is False
     assert verdict["first_difference"]["output"] == "SOC / %"

@@ -2,11 +2,10 @@
 
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from cellwright_codegen.library import generate_library
+from cellwright_codegen.library import library_sources
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import MISSING
 from support.cells import hostile_samples, spoil
@@ -48,8 +47,8 @@ def hostile_pack_samples(seed):
 def build_program(gauge, source, folder, level="-O0"):
     """Under sanitizers, with warnings as errors."""
     need_tools("gcc")
-    for name, text in generate_library(gauge).items():
-        (folder / Path(name).name).write_text(text)
+    for name, text in library_sources(gauge).items():
+        (folder / name).write_text(text)
     flags = [*STRICT, level, "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-I."]
     subprocess.run(["gcc", *flags, source, *folder.glob("*.c"), "-o", "program"], cwd=folder, check=True)
     return folder / "program"

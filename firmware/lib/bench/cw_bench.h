@@ -1,4 +1,16 @@
-/* The board's end of the serial bench. It runs a gauge of its own on the samples that it is sent.
+/* The board's end of the serial bench, for `cellwright replay` and `cellwright monitor`.
+ *
+ * It runs a gauge of its own on the samples that it is sent, so yours is not disturbed. For a gauge
+ * called my_cell:
+ *
+ *     static cw_bench bench;
+ *     cw_bench_init(&bench, &my_cell_wire, my_read_byte, my_write_byte, NULL);
+ *
+ *     // In your main loop:
+ *     cw_bench_poll(&bench);
+ *
+ *     // After each cw_gauge_update() of your own gauge, if you want to monitor it:
+ *     cw_bench_report(&bench, &sample, cw_gauge_estimate(&gauge), 0);
  */
 #ifndef CW_BENCH_H
 #define CW_BENCH_H
@@ -19,10 +31,16 @@ extern "C" {
 #define CW_BENCH_RECEIVE_BYTES (CW_BENCH_WINDOW * (CW_BENCH_SAMPLES_BYTES + 2))
 #define CW_BENCH_REPLY_BYTES 252
 
-enum cw_report_flag { CW_REPORT_BY_LEVEL = 1, CW_REPORT_SAVED = 2, CW_REPORT_SAVE_FAILED = 4 };
+/* For cw_bench_report(). */
+enum cw_report_flag {
+    CW_REPORT_BY_LEVEL = 1,   /* The sample was taken because a reading crossed a level. */
+    CW_REPORT_SAVED = 2,      /* The gauge's state was saved after it. */
+    CW_REPORT_SAVE_FAILED = 4 /* A save was due after it, and failed. */
+};
 
 typedef int (*cw_read_byte)(void *context);
 
+/* The members of these two are private. */
 typedef struct {
     uint8_t bytes[CW_BENCH_REPLY_BYTES];
     uint8_t size;
@@ -47,8 +65,8 @@ typedef struct {
     bool in_session;
 } cw_bench;
 
-/* `read` gives a received byte, or a negative number if there is none. `write` sends one. Either
- * may block, and both are given `context`. */
+/* `read` gives a received byte, or a negative number if there is none. `write` sends one, and is
+ * a void function of the context and a uint8_t. Either may block, and both are given `context`. */
 void cw_bench_init(cw_bench *bench, const cw_wire *wire, cw_read_byte read, cw_write_byte write,
                    void *context);
 

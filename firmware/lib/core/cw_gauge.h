@@ -1,33 +1,36 @@
-/* The Cellwright fuel gauge.
+/* The calls that start, feed, read, set, save and restore a gauge.
  *
- * You own the cw_gauge and pass the time in. The runtime uses no heap, no globals and no floating
- * point. Calls on one gauge must not interrupt each other; different gauges are independent. */
+ * Call cw_gauge_init() first, and then a restore if you have a saved record. After that, feed each
+ * sample to cw_gauge_update(), and make the other calls whenever you like. The gauge's own header
+ * has an example, and cw_values.h describes cw_sample and cw_estimate.
+ *
+ * A cw_gauge is all of a gauge's state. You own it, and its members are private. A cw_config is a
+ * trained gauge: the generator defines one as a constant, under the gauge's name.
+ *
+ * The runtime uses no heap, no globals and no floating point, and reads no clock. Calls on one
+ * gauge must not interrupt each other; different gauges are independent. */
 #ifndef CW_GAUGE_H
 #define CW_GAUGE_H
 
-#include "cw_field.h"
-#include "cw_layout.h"
+#include "cw_gauge_config.h"
+#include "cw_values.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* A value that is saved, and that cw_gauge_set() can change. */
-typedef struct {
-    int32_t low, high; /* For a 64-bit field, these bound its upper half. */
-    cw_field field;    /* Within cw_gauge. */
-    uint8_t tag;
-} cw_saved;
+/* Functions return 0 or a count on success, and one of these on failure. */
+enum cw_error {
+    CW_ERROR_CORRUPT = -1, /* The bytes are damaged, erased or cut short. */
+    CW_ERROR_VERSION = -2, /* The bytes are in a format that this runtime does not know. */
+    CW_ERROR_SPACE = -3,   /* The buffer is too small. */
+    CW_ERROR_TAG = -4,     /* This gauge has no value with that tag. */
+    CW_ERROR_RANGE = -5    /* The value is not one that the gauge can hold. */
+};
 
-/* A trained gauge. The generator defines one as a constant. */
-typedef struct cw_config {
-    cw_estimate initial;
-    void (*update)(cw_gauge *gauge, const cw_sample *sample);
-    void (*changed)(cw_gauge *gauge, int32_t tag); /* After a set, or with 0 after a restore. */
-    cw_saved saved[CW_SAVED_COUNT];
-    uint8_t hash[CW_HASH_BYTES];
-    CW_ESTIMATOR_CONFIGS /* A pointer to each estimator's constants, under its name. */
-} cw_config;
+/* For a time asleep or off that you do not know. The gauge's error bound then grows as if it had
+ * been off for 48 days, and no standby drain is subtracted. */
+#define CW_SLEEP_UNKNOWN UINT32_MAX
 
 /* Starts a gauge that knows nothing yet. The config must outlive it. */
 void cw_gauge_init(cw_gauge *gauge, const cw_config *config);
@@ -46,8 +49,8 @@ static inline const cw_estimate *cw_gauge_estimate(const cw_gauge *gauge) {
     return &gauge->estimate;
 }
 
-/* Changes one value, named by a CW_TAG_. Returns 0 once it has taken effect. Returns CW_ERROR_TAG,
- * or CW_ERROR_RANGE for a value that could not, with the gauge unchanged. */
+/* Changes one value, named by a CW_TAG_ of cw_values.h. Returns 0 once it has taken effect. Returns
+ * CW_ERROR_TAG, or CW_ERROR_RANGE for a value that could not, with the gauge unchanged. */
 int cw_gauge_set(cw_gauge *gauge, int32_t tag, int64_t value);
 
 /* Writes a checksummed record of what should survive a reset. Returns its length, or
@@ -58,8 +61,8 @@ int cw_gauge_save(const cw_gauge *gauge, void *record, size_t size);
  * CW_ERROR_CORRUPT, CW_ERROR_VERSION or CW_ERROR_RANGE with the gauge unchanged. */
 int cw_gauge_restore(cw_gauge *gauge, const void *record, size_t size);
 
-/* The same, for a gauge that was off for `off_s`, or CW_SLEEP_UNKNOWN, since the record was saved.
- */
+/* Restores a record as cw_gauge_restore() does, and declares that the gauge has been off for
+ * `off_s` seconds since it was saved. That time may be CW_SLEEP_UNKNOWN. */
 static inline int cw_gauge_restore_after(cw_gauge *gauge, const void *record, size_t size,
                                          uint32_t off_s) {
     const int error = cw_gauge_restore(gauge, record, size);

@@ -1,5 +1,7 @@
 #include "cw_can.h"
 
+#include "cw_can_put.h"
+
 #include <string.h>
 
 bool cw_can_pack(const cw_wire *wire, const cw_estimate *estimate, int number,

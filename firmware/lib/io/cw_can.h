@@ -1,4 +1,12 @@
-/* A gauge's outputs as CAN frames. The generated .dbc file describes them. */
+/* Packs a gauge's outputs into CAN frames. The generated .dbc file describes them.
+ *
+ * After any cw_gauge_update(), for a gauge called my_cell:
+ *
+ *     cw_can_frame frame;
+ *     for (int i = 0; cw_can_pack(&my_cell_wire, cw_gauge_estimate(&gauge), i, &frame); ++i) {
+ *         my_can_send(frame.id, frame.bytes, frame.size);
+ *     }
+ */
 #ifndef CW_CAN_H
 #define CW_CAN_H
 
@@ -8,24 +16,19 @@
 extern "C" {
 #endif
 
+/* The identifier of frame 0. Those of the others follow it. */
 #define CW_CAN_FIRST_ID 0x600
 
-/* With an 11-bit identifier. */
+/* One frame, for your CAN driver to send. */
 typedef struct {
-    uint16_t id;
-    uint8_t size;
-    uint8_t bytes[8];
+    uint16_t id;      /* The 11-bit identifier. */
+    uint8_t size;     /* How many of the bytes are used. */
+    uint8_t bytes[8]; /* The frame's data. */
 } cw_can_frame;
 
-/* Fills in frame `number`, counted from 0. Returns false if the gauge has no such frame. */
+/* Fills in frame `number`, counted from 0. `wire` is in the gauge's own header. Returns false if
+ * the gauge has no such frame. */
 bool cw_can_pack(const cw_wire *wire, const cw_estimate *estimate, int number, cw_can_frame *frame);
-
-/* Appends a number, lowest byte first. */
-static inline void cw_can_put(cw_can_frame *frame, int64_t value, int size) {
-    for (uint64_t rest = (uint64_t)value; size > 0; --size, rest >>= 8) {
-        frame->bytes[frame->size++] = (uint8_t)rest;
-    }
-}
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,19 @@
-/* The event log: the sampler's events and the exact charge between them, in checksummed blocks to
- * store or send. Any Cellwright command reads a file of such blocks as a log. */
+/* The event log, a compact history of the cell to store or send.
+ *
+ * It holds the sampler's events and the exact charge between them, in checksummed blocks. Any
+ * Cellwright command reads a file of such blocks as a log.
+ *
+ *     // After cw_gauge_init() and any restore:
+ *     static uint8_t block[512];
+ *     static cw_event_log events;
+ *     cw_event_log_init(&events, &gauge, block, sizeof block, my_write, NULL);
+ *
+ *     // After each cw_gauge_update():
+ *     cw_event_log_add(&events, &gauge);
+ *
+ *     // Before a shutdown:
+ *     cw_event_log_flush(&events);
+ */
 #ifndef CW_SAMPLER_LOG_H
 #define CW_SAMPLER_LOG_H
 
@@ -9,6 +23,7 @@
 extern "C" {
 #endif
 
+/* The smallest block that cw_event_log_init() accepts. */
 #define CW_EVENT_LOG_MIN_BYTES 128
 
 /* Gets each finished block. The bytes are valid only during the call. */

@@ -1,5 +1,6 @@
 #include "cw_soc_inverter.h"
 
+#include "cw_can_put.h"
 #include "cw_numbers.h"
 
 #include <string.h>

@@ -1,5 +1,14 @@
-/* The CAN frames that solar inverters expect of a low-voltage battery. Send them each second, at
- * 500 kbit/s. */
+/* Makes the CAN frames that solar inverters expect of a low-voltage battery. Send them each second,
+ * at 500 kbit/s. The limits and alarms are yours to supply, as the gauge protects nothing.
+ *
+ * After cw_gauge_update():
+ *
+ *     const cw_inverter_status status = {
+ *         .charge_mV = 56800, .charge_mA = 100000, .discharge_mV = 44800, .discharge_mA = 100000,
+ *     };
+ *     cw_can_frame frames[CW_INVERTER_FRAMES];
+ *     const int count = cw_inverter_pack(&status, &sample, cw_gauge_estimate(&gauge), frames);
+ */
 #ifndef CW_SOC_INVERTER_H
 #define CW_SOC_INVERTER_H
 
@@ -9,8 +18,10 @@
 extern "C" {
 #endif
 
+/* The most frames that cw_inverter_pack() makes. */
 #define CW_INVERTER_FRAMES 6
 
+/* For `protections` and `warnings`. */
 enum cw_inverter_alarm {
     CW_ALARM_HIGH_VOLTAGE = 1 << 1,
     CW_ALARM_LOW_VOLTAGE = 1 << 2,
@@ -21,17 +32,20 @@ enum cw_inverter_alarm {
     CW_ALARM_INTERNAL = 1 << 11
 };
 
+/* For `requests`. */
 enum cw_inverter_request { CW_REQUEST_FULL_CHARGE = 1 << 3, CW_REQUEST_CHARGE_NOW = 1 << 5 };
 
 /* The application's part. With all of it zero, neither charge nor discharge is allowed. */
 typedef struct {
-    int32_t charge_mV, discharge_mV;
-    int32_t charge_mA, discharge_mA; /* The most each way, both positive. */
-    uint16_t protections,
-        warnings; /* Of cw_inverter_alarm: those that have tripped, and the near ones. */
-    uint8_t requests;
-    uint8_t modules;
-    char maker[8]; /* Many inverters look for a name that they know. */
+    int32_t charge_mV;    /* The pack voltage to charge up to. */
+    int32_t discharge_mV; /* The pack voltage to discharge down to. */
+    int32_t charge_mA;    /* The most charge current. Under 100, charging is not allowed. */
+    int32_t discharge_mA; /* The most discharge current, as a positive number. The same holds. */
+    uint16_t protections; /* The CW_ALARM_ flags of the protections that have tripped. */
+    uint16_t warnings;    /* The CW_ALARM_ flags of those that are near to tripping. */
+    uint8_t requests;     /* CW_REQUEST_ flags. */
+    uint8_t modules;      /* The number of battery modules. 0 is sent as 1. */
+    char maker[8];        /* Many inverters look for a name that they know. */
 } cw_inverter_status;
 
 /* `sample` is the pack's, as measured. Returns the number of frames. 0x355 is left out while SOC is

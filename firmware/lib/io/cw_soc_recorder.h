@@ -1,5 +1,15 @@
-/* A flight recorder: the gauge's whole state, the samples since, and what it made of each. Dump
- * its buffer, and `cellwright replay --state` repeats those results bit for bit. */
+/* A flight recorder, which lets you repeat a fault from the field on your computer.
+ *
+ * It keeps the gauge's whole state, the samples since, and what the gauge made of each. Dump its
+ * buffer to a file, and `cellwright replay --state` repeats those results bit for bit.
+ *
+ *     static uint8_t ring[8192];
+ *     static cw_recorder recorder;
+ *     cw_recorder_init(&recorder, ring, sizeof ring);
+ *
+ *     // For each sample, in place of cw_gauge_update():
+ *     cw_recorder_update(&recorder, &gauge, &sample);
+ */
 #ifndef CW_SOC_RECORDER_H
 #define CW_SOC_RECORDER_H
 
@@ -9,7 +19,10 @@
 extern "C" {
 #endif
 
+/* How many outputs are kept with each sample. */
 #define CW_RECORDER_RESULTS 4
+
+/* The smallest buffer that cw_recorder_init() accepts. */
 #define CW_RECORDER_MIN_BYTES (2 * (sizeof(cw_gauge) + 128))
 
 /* Its members are private. */

@@ -2,7 +2,27 @@
  *
  * A power cut during a write or an erase, or a slot that cannot be read, loses at most one save.
  * You own the cw_store and supply the flash driver. Calls on one store, or on its gauge, must not
- * interrupt each other. */
+ * interrupt each other.
+ *
+ *     static uint64_t slot[128 / 8];
+ *     static const cw_store_config flash = {
+ *         .read = my_read, .write = my_write, .erase = my_erase,
+ *         .buffer = slot, .slot_bytes = sizeof slot,
+ *         .page_bytes = 2048, .write_bytes = 8, .erased_value = 0xFF,
+ *     };
+ *     static cw_store store;
+ *
+ *     // After cw_gauge_init():
+ *     if (cw_store_init(&store, &flash) == 0) {
+ *         cw_store_restore(&store, &gauge);
+ *     }
+ *
+ *     // After each cw_gauge_update():
+ *     cw_store_save_if_due(&store, &gauge, sample.time_ms);
+ *
+ *     // Before a shutdown:
+ *     cw_store_save(&store, &gauge);
+ */
 #ifndef CW_STORE_H
 #define CW_STORE_H
 
@@ -29,6 +49,7 @@ enum cw_store_error {
     CW_ERROR_ERASED_VALUE = -22 /* erased_value is neither 0xFF nor 0x00. */
 };
 
+/* Your flash driver, and the shape of its two pages. */
 typedef struct {
     /* Each returns 0 once it has finished, and anything else on failure, such as an ECC error.
      * `page` is 0 or 1, and `offset` is within it. Reads and writes are of one whole slot. */
