@@ -8,6 +8,7 @@ from typing import Any
 
 import cellwright_firmware
 
+from cellwright_codegen.declarations import declaration_headers
 from cellwright_models.gauge.estimator import Estimator
 from cellwright_models.gauge.registry import Layout, registered
 
@@ -33,7 +34,8 @@ def read_sources() -> dict[str, str]:
     for path in sorted(paths, key=lambda each: each.name):
         if by_name.setdefault(path.name, path) != path:
             raise ValueError(f"{by_name[path.name]} and {path} would be one file in a library. Rename one.")
-    return {name: path.read_text(encoding="utf-8") for name, path in by_name.items()}
+    written = {name: path.read_text(encoding="utf-8") for name, path in by_name.items()}
+    return written | declaration_headers(registered().values())
 
 
 def runtime_version() -> str:

@@ -2,13 +2,14 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cellwright_models.errors import InputError
+from cellwright_models.in_c import InC
 
-Int16 = Annotated[int, Field(ge=-(2**15), lt=2**15)]
+Int16 = Annotated[int, Field(ge=-(2**15), lt=2**15), InC("int16_t")]
 Int32 = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
 
@@ -21,7 +22,14 @@ class Pointed:
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, use_attribute_docstrings=True
+    )
+
+    c_name: ClassVar[str | None] = None
+    """The name of its C struct, where that is not `cw_<estimator>_<class name>`."""
+    c_header: ClassVar[str | None] = None
+    """For a table of the core, the header that defines its struct. Those of other tables are generated."""
 
 
 class Cell(Table):
@@ -30,7 +38,7 @@ class Cell(Table):
     charge_voltage_v: float | None = Field(default=None, gt=0, le=1500)
     cutoff_voltage_v: float | None = Field(default=None, gt=0, le=1500)
     ocv: tuple[tuple[float, float], ...] = Field(default=(), max_length=1000)
-    """Pairs of SOC, from 0 to 1, and the rested voltage."""
+    """Pairs of SOC, from 0 to 1, and the open-circuit voltage (OCV)."""
     resistance_ohm: float | None = Field(default=None, gt=0, le=100)
     full_voltage_v: float = Field(default=4.15, gt=0)
     empty_voltage_v: float = Field(default=2.8, gt=0)

@@ -18,6 +18,9 @@ LEAST_REACH = 512
 class InputScaling(Table):
     """network input = (reading - middle) * gain / 2^24, with the reading clamped to middle +- reach."""
 
+    c_name = "cw_input_scaling"
+    c_header = "cw_scaling.h"
+
     middle: Annotated[int, Field(ge=-READING_LIMIT, le=READING_LIMIT)]
     reach: Annotated[int, Field(ge=1, le=READING_LIMIT)]
     gain: Annotated[int, Field(ge=0, lt=2**31)]

@@ -11,6 +11,7 @@ from cellwright_models.arrays import Floats, Ints
 from cellwright_models.gauge.presentation import Presentation
 from cellwright_models.gauge.script import Readings, Script
 from cellwright_models.gauge.state import Array, CType, State, Struct, write_member
+from cellwright_models.in_c import CEnum
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import Input, Samples
 from cellwright_models.logs.truth import Truth
@@ -53,6 +54,7 @@ class Output:
     ctype: CType
     columns: tuple[Column, ...]
     meaning: str
+    """Whole sentences with its unit, which become its comment in the public header."""
     tolerance: int = 0
     """Counts by which a board may differ from the reference."""
     unknown: int | None = None
@@ -179,15 +181,31 @@ class Estimator(Generic[Settings, Parameters]):
     """The reverse of `enter`: what the gauge must be fed for its other estimators to see these readings."""
     presentation: Presentation = field(default_factory=Presentation)
     """Its scoring, its summary lines and its plots."""
+    enums: tuple[CEnum, ...] = ()
+    """Its flags and kinds. Its generated header, `cw_<name>_config.h`, has them with its parameters' struct."""
+    constants_in: str | None = None
+    """The package whose `Shared` constants go into that header too: its own `__name__`."""
     sees_pack: bool = False
     """It gets the samples as they were fed, whatever `enter` makes of them. The recorder leaves its inputs out."""
 
 
 FULL_CENTIPERCENT = 10_000
-SOC = Output("soc_centipercent", "int16_t", (Column("SOC / %", 100),), "0 to 10000, or -1 while unknown.", unknown=-1)
-SOC_FLAGS = Output("soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0.")
+SOC = Output(
+    "soc_centipercent",
+    "int16_t",
+    (Column("SOC / %", 100),),
+    "The state of charge in hundredths of a percent, from 0 to 10000. It is -1 while unknown.",
+    unknown=-1,
+)
+SOC_FLAGS = Output(
+    "soc_flags", "uint8_t", (Column("SOC Flags / 1"),), "The CW_SOC_ flags that apply to this estimate, or 0 for none."
+)
 CAPACITY = Output(
-    "capacity_uAh", "int32_t", (Column("Capacity / Ah", 10**6),), "From full to empty, or -1 while unknown.", unknown=-1
+    "capacity_uAh",
+    "int32_t",
+    (Column("Capacity / Ah", 10**6),),
+    "The charge that one cell holds from full to empty, in microamp-hours. It is -1 while unknown.",
+    unknown=-1,
 )
 """These are declared here because estimators compete to own them, and scoring looks for them."""
 

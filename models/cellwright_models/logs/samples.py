@@ -1,7 +1,7 @@
 """The integer samples that a gauge is fed. The reference and the chip get the same ones."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Input:
     """For one that is not simply a column."""
     length: str | None = None
     """With the name of one of the gauge's sizes, it is an array of that many uint16, which ends in zeros."""
+    meaning: str = field(kw_only=True)
+    """Whole sentences with its unit, which become its comment in the public header."""
 
     def counts(self, log: Log) -> Ints:
         return self.read(log) if self.read else to_counts(log, self)
@@ -40,14 +42,42 @@ def _outer_cell_uV(log: Log, name: str, pick: np.ufunc) -> Ints:
     return np.rint(1e6 * np.nan_to_num(voltage_v)).astype(np.int64)
 
 
-VOLTAGE = Input("voltage_uV", "voltage_v", 1_000_000, "V")
-CURRENT = Input("current_uA", "current_a", 1_000_000, "A")
-TEMPERATURE = Input("temperature_mdegC", "temperature_degc", 1_000, "degC")
+VOLTAGE = Input(
+    "voltage_uV",
+    "voltage_v",
+    1_000_000,
+    "V",
+    meaning="The voltage at the terminals in microvolts, or CW_MISSING if you have no reading.",
+)
+CURRENT = Input(
+    "current_uA",
+    "current_a",
+    1_000_000,
+    "A",
+    meaning="The current in microamps, positive while charging, or CW_MISSING if you have no reading.",
+)
+TEMPERATURE = Input(
+    "temperature_mdegC",
+    "temperature_degc",
+    1_000,
+    "degC",
+    meaning="The cell's temperature in thousandths of a degree Celsius, or CW_MISSING if you have no reading.",
+)
 LOWEST_CELL = Input(
-    "lowest_cell_uV", "lowest_cell", 10**6, "V", lambda log: _outer_cell_uV(log, "lowest_cell", np.minimum)
+    "lowest_cell_uV",
+    "lowest_cell",
+    10**6,
+    "V",
+    lambda log: _outer_cell_uV(log, "lowest_cell", np.minimum),
+    meaning="The voltage of the pack's lowest cell in microvolts. Leave it at 0 if you do not have it.",
 )
 HIGHEST_CELL = Input(
-    "highest_cell_uV", "highest_cell", 10**6, "V", lambda log: _outer_cell_uV(log, "highest_cell", np.maximum)
+    "highest_cell_uV",
+    "highest_cell",
+    10**6,
+    "V",
+    lambda log: _outer_cell_uV(log, "highest_cell", np.maximum),
+    meaning="The voltage of the pack's highest cell in microvolts. Leave it at 0 if you do not have it.",
 )
 
 

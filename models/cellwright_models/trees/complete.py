@@ -19,12 +19,18 @@ END = 2**16 - 1
 class Slot(Table):
     """Up to 255 neighbouring thresholds of one feature, whose missing values all go one way."""
 
+    c_name = "cw_boosted_slot"
+    c_header = "cw_boosted.h"
+
     feature: int = Field(ge=0, lt=2**15)
     start: Int16
     missing_goes_right: bool
 
 
 class CompleteTrees(Table):
+    c_name = "cw_boosted"
+    c_header = "cw_boosted.h"
+
     code: Annotated[tuple[Annotated[int, Field(ge=0, le=END)], ...], Pointed("uint16_t")]
     slots: Annotated[
         tuple[Slot, ...], Pointed("cw_boosted_slot", "slot_count"), Field(min_length=1, max_length=MOST_SLOTS)

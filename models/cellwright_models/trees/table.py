@@ -14,6 +14,9 @@ MOST_FEATURE_BITS = 14
 
 
 class Trees(Table):
+    c_name = "cw_trees"
+    c_header = "cw_trees.h"
+
     code: Annotated[tuple[Int16, ...], Pointed("int16_t")]
     count: int = Field(ge=0, lt=2**16)
     feature_bits: int = Field(ge=0, le=MOST_FEATURE_BITS)

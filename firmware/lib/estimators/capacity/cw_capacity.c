@@ -111,7 +111,7 @@ static void count_cycles(cw_gauge *gauge, const cw_capacity_config *config,
         state->drawn_uAh -= state->tenth_uAh;
         state->sigma = cw_min(state->sigma + config->seen.drift, LARGEST_SIGMA);
         gauge->estimate.decicycles = cw_min(gauge->estimate.decicycles + 1, MOST_DECICYCLES);
-        for (int k = 0; k < CW_CAPACITY_WINDOWS; ++k) {
+        for (int k = 0; k < CW_CAPACITY_MOST_WINDOWS; ++k) {
             state->fresh[k] = (uint8_t)cw_max(state->fresh[k] - 1, 0);
         }
     }
@@ -163,7 +163,7 @@ static bool blend(cw_gauge *gauge, const cw_capacity_ratings *cell, int32_t read
 /* A sure count shows how far each window that was read in the same cycle was out. */
 static void calibrate(cw_capacity *state, const cw_capacity_config *config,
                       cw_capacity_reading count) {
-    for (int k = 0; k < CW_CAPACITY_WINDOWS; ++k) {
+    for (int k = 0; k < CW_CAPACITY_MOST_WINDOWS; ++k) {
         if (state->fresh[k] && count.sigma <= WORST_SIGMA / 4) {
             const int32_t missed = count.share - state->last[k] - state->biases[k];
             state->biases[k] =
@@ -220,7 +220,7 @@ static int32_t credible_uAh(const cw_capacity_ratings *cell, int32_t capacity_uA
 }
 
 static bool is_bias(int32_t tag) {
-    return tag >= CW_TAG_WINDOW_BIAS_0 && tag < CW_TAG_WINDOW_BIAS_0 + CW_CAPACITY_WINDOWS;
+    return tag >= CW_TAG_WINDOW_BIAS_0 && tag < CW_TAG_WINDOW_BIAS_0 + CW_CAPACITY_MOST_WINDOWS;
 }
 
 bool cw_capacity_accepts(const cw_gauge *gauge, const cw_capacity_config *config, int32_t tag,
@@ -255,7 +255,7 @@ CW_SMALL void cw_capacity_changed(cw_gauge *gauge, const cw_capacity_config *con
     if (is_bias(tag)) {
         state->windows_id = config->windows_id;
     } else if ((restored || tag == CW_TAG_WINDOWS_ID) && state->windows_id != config->windows_id) {
-        for (int k = 0; k < CW_CAPACITY_WINDOWS; ++k) {
+        for (int k = 0; k < CW_CAPACITY_MOST_WINDOWS; ++k) {
             state->biases[k] = 0;
         }
     }

@@ -6,22 +6,6 @@
 #include "cw_capacity_points.h"
 #include "cw_capacity_windows.h"
 
-enum cw_capacity_flag {
-    CW_CAPACITY_UNFAMILIAR = 1,  /* The load or temperature is unlike those of training. */
-    CW_CAPACITY_FROM_WINDOW = 2, /* This sample ended a voltage window, which moved the estimate. */
-    CW_CAPACITY_FROM_COUNT = 4   /* The same, for a count between two trusted points. */
-};
-
-typedef struct cw_capacity_config {
-    cw_capacity_ratings cell;
-    cw_capacity_seen seen;
-    const cw_capacity_window *windows;
-    const cw_capacity_rest_point *rest_points;
-    uint8_t window_count, rest_point_count;
-    uint16_t
-        windows_id; /* What a cell has taught about one set of windows says nothing of another. */
-} cw_capacity_config;
-
 typedef struct {
     cw_capacity_moment before;
     cw_capacity_passage passage;
@@ -33,10 +17,10 @@ typedef struct {
     int32_t away_s;
     /* For each window: its last reading, how far it misreads this cell, and for how many more
      * tenths of a cycle that reading is fresh. */
-    int32_t last[CW_CAPACITY_WINDOWS];
-    int16_t biases[CW_CAPACITY_WINDOWS];
+    int32_t last[CW_CAPACITY_MOST_WINDOWS];
+    int16_t biases[CW_CAPACITY_MOST_WINDOWS];
     uint16_t windows_id, skipped_ms;
-    uint8_t fresh[CW_CAPACITY_WINDOWS];
+    uint8_t fresh[CW_CAPACITY_MOST_WINDOWS];
     bool running;
     bool unchecked; /* The cell may have been used or changed since the last reading. */
 } cw_capacity;

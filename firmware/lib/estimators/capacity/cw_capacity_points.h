@@ -7,11 +7,6 @@
 #include "cw_capacity_view.h"
 
 typedef struct {
-    int32_t voltage_uV, soc;
-    int32_t sigma; /* From here to the next point. */
-} cw_capacity_rest_point;
-
-typedef struct {
     int64_t charge_uAh;
     int32_t soc;
     int32_t sigma; /* 0 for no point. */
@@ -24,10 +19,7 @@ typedef struct {
     int32_t full_ms, rest_ms;
 } cw_capacity_points;
 
-struct cw_capacity_config;
-
-cw_capacity_reading cw_capacity_count(cw_capacity_points *points,
-                                      const struct cw_capacity_config *config,
+cw_capacity_reading cw_capacity_count(cw_capacity_points *points, const cw_capacity_config *config,
                                       const cw_capacity_view *view);
 
 #endif

@@ -3,24 +3,8 @@
 #ifndef CW_CAPACITY_VIEW_H
 #define CW_CAPACITY_VIEW_H
 
+#include "cw_capacity_config.h"
 #include "cw_numbers.h"
-
-#define CW_CAPACITY_ONE (INT32_C(1) << 16)
-
-typedef struct {
-    int32_t rated_uAh;
-    int32_t per_uAh;                           /* Q44 of the rated capacity. */
-    int32_t lowest_uV, highest_uV, largest_uA; /* Readings beyond these are impossible. */
-    int32_t full_uV, empty_uV;
-} cw_capacity_ratings;
-
-/* What the training logs showed. */
-typedef struct {
-    int32_t coldest_mdegC, hottest_mdegC, heaviest_uA;
-    int32_t usual_uA; /* Under another load, the SOC at the empty voltage is less sure. */
-    int32_t empty_soc, empty_sigma;
-    int32_t drift; /* How much less sure the capacity is after a tenth of a cycle. */
-} cw_capacity_seen;
 
 /* A usable sample. */
 typedef struct {

@@ -5,22 +5,6 @@
 
 #include "cw_capacity_view.h"
 
-#define CW_CAPACITY_SEGMENTS 4
-#define CW_CAPACITY_WINDOWS 3
-
-typedef struct {
-    int32_t weight;      /* Q12. */
-    int32_t least, most; /* The shares that it held in training. */
-} cw_capacity_segment;
-
-typedef struct {
-    int32_t first_uV, step_uV; /* The step is negative in a discharge. */
-    int32_t least_uA, most_uA;
-    int32_t coldest_mdegC, hottest_mdegC;
-    int32_t intercept, sigma;
-    cw_capacity_segment segments[CW_CAPACITY_SEGMENTS];
-} cw_capacity_window;
-
 /* The way through one window. No two can be open at once. */
 typedef struct {
     int64_t last_uAh; /* The count at the level before. */

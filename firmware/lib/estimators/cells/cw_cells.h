@@ -5,18 +5,7 @@
 #ifndef CW_CELLS_H
 #define CW_CELLS_H
 
-#include "cw_types.h"
-
-enum cw_weak_cause { CW_WEAK_LOW_CHARGE = 1, CW_WEAK_HIGH_RESISTANCE = 2 };
-
-/* In place of a spread. */
-enum { CW_CELLS_ABSENT = -1, CW_CELLS_DISTRUSTED = -2 };
-
-typedef struct {
-    int16_t room;          /* CW_CELLS. */
-    int16_t floor;         /* The least that a weak cell stands out by, in 80ths of a millivolt. */
-    int32_t least_step_uA; /* Smaller changes of the current say nothing of resistance. */
-} cw_cells_config;
+#include "cw_cells_config.h"
 
 typedef struct {
     /* Of the latest sample, for the forecaster. Voltages are in tenths of a millivolt. */

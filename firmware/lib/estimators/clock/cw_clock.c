@@ -1,8 +1,5 @@
 #include "cw_gauge.h"
 
-#define LONGEST_AWAY_S (UINT32_C(1) << 24)
-#define UNKNOWN_AWAY_S (INT32_C(1) << 22)
-
 void cw_clock_update(cw_gauge *gauge, const cw_clock_config *config, const cw_sample *sample) {
     cw_clock *clock = &gauge->clock;
     clock->interval_ms = sample->time_ms - clock->tick_ms;
@@ -25,9 +22,11 @@ int32_t cw_clock_away_s(const cw_gauge *gauge) {
     const cw_clock *clock = &gauge->clock;
     if (gauge->estimate.clock_flags == CW_CLOCK_SLEPT) {
         if (clock->slept_s == CW_SLEEP_UNKNOWN) {
-            return UNKNOWN_AWAY_S;
+            return CW_CLOCK_UNKNOWN_AWAY_S;
         }
-        return (int32_t)(clock->slept_s < LONGEST_AWAY_S ? clock->slept_s : LONGEST_AWAY_S);
+        return (int32_t)(clock->slept_s < (uint32_t)CW_CLOCK_LONGEST_AWAY_S
+                             ? clock->slept_s
+                             : (uint32_t)CW_CLOCK_LONGEST_AWAY_S);
     }
     return gauge->estimate.clock_flags == CW_CLOCK_GAP ? (int32_t)(clock->interval_ms / 1000) : 0;
 }

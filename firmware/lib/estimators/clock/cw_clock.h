@@ -2,21 +2,9 @@
 #ifndef CW_CLOCK_H
 #define CW_CLOCK_H
 
-#include "cw_types.h"
+#include "cw_clock_config.h"
 
 #define CW_SLEEP_UNKNOWN UINT32_MAX
-
-/* Why the interval before a sample counts for nothing. */
-enum cw_clock_flag {
-    CW_CLOCK_FIRST = 1,     /* There was no sample before. */
-    CW_CLOCK_GAP = 2,       /* It is longer than the longest gap. */
-    CW_CLOCK_STEP_BACK = 4, /* The tick moved on by 2^31 or more. */
-    CW_CLOCK_SLEPT = 8      /* cw_gauge_sleep() was called. */
-};
-
-typedef struct {
-    uint32_t longest_gap_ms; /* 1 to 86,400,000. */
-} cw_clock_config;
 
 typedef struct {
     uint32_t tick_ms;

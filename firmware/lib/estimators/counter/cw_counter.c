@@ -3,7 +3,7 @@
 
 /* A trapezoid is (uA + uA) * ms. Shifting out the divisor's factor of 256 first keeps any sample
  * of up to 549 coulombs within a 32-bit division. */
-#define FRACTIONS_PER_UAH ((uint32_t)CW_FRACTIONS_PER_UAH)
+#define FRACTIONS_PER_UAH ((uint32_t)CW_COUNTER_FRACTIONS_PER_UAH)
 
 static void add(cw_gauge *gauge, int64_t fractions) {
     const int64_t total = fractions + gauge->counter.fraction; /* Within 2^59 either way. */

@@ -3,10 +3,7 @@
 #define CW_COUNTER_H
 
 #include "cw_clock.h"
-
-#define CW_FRACTIONS_PER_UAH INT32_C(7200000) /* A fraction is half a nanocoulomb. */
-
-typedef cw_clock_config cw_counter_config;
+#include "cw_counter_config.h"
 
 typedef struct {
     uint32_t fraction;        /* Beyond charge_uAh, in half nanocoulombs: 0 to 7,199,999. */

@@ -1,12 +1,11 @@
 #include "cw_divide.h"
 #include "cw_gauge.h"
 
-#define MOST_NEIGHBOURS 8
-
 /* The mean of the nearest, by squared distance. Of two equally near, the earlier counts. */
-static int32_t mean_of_nearest(const cw_neighbours *table, const int16_t *features, int size) {
-    uint64_t distances[MOST_NEIGHBOURS + 1];
-    int32_t capacities_uAh[MOST_NEIGHBOURS + 1];
+static int32_t mean_of_nearest(const cw_crossings_neighbours *table, const int16_t *features,
+                               int size) {
+    uint64_t distances[CW_CROSSINGS_MOST_NEIGHBOURS + 1];
+    int32_t capacities_uAh[CW_CROSSINGS_MOST_NEIGHBOURS + 1];
     const int16_t *next = table->features;
     int kept = 0;
     for (int row = 0; row < table->count; ++row) {
@@ -36,7 +35,7 @@ static int32_t mean_of_nearest(const cw_neighbours *table, const int16_t *featur
 CW_APART static void predict(cw_estimate *estimate, const cw_crossings_config *config,
                              const int16_t *times, int size) {
     union {
-        int16_t values[CW_CROSSINGS_FEATURES];
+        int16_t values[CW_CROSSINGS_MOST_FEATURES];
         int32_t alignment;
     } inputs, output;
     const int last = config->layout.ladders[CW_CHANNEL_VOLTAGE].count - 1;
@@ -58,23 +57,24 @@ CW_APART static void predict(cw_estimate *estimate, const cw_crossings_config *c
     estimate->capacity_uAh = predicted_uAh[config->best];
 }
 
-static bool has_passed(const cw_ladder *ladder, int level, int32_t value) {
+static bool has_passed(const cw_crossings_ladder *ladder, int level, int32_t value) {
     const int32_t level_value = ladder->first + level * ladder->step;
     return ladder->step > 0 ? value >= level_value : value <= level_value;
 }
 
 static void collect(cw_gauge *gauge, const cw_crossings_config *config) {
     cw_crossings *state = &gauge->crossings;
-    const cw_ladder *ladders = config->layout.ladders;
+    const cw_crossings_ladder *ladders = config->layout.ladders;
     int size = 0;
     for (int channel = 0; channel < CW_CHANNELS; size += ladders[channel++].count) {
-        const cw_ladder *ladder = &ladders[channel];
+        const cw_crossings_ladder *ladder = &ladders[channel];
         const uint32_t since_ms = gauge->estimate.event_time_ms[channel] - state->origin_ms;
         const uint32_t time = since_ms > INT32_MAX ? 0 : since_ms >> config->layout.time_shift;
         uint8_t *passed = &state->passed[channel];
         while (*passed < ladder->count &&
                has_passed(ladder, *passed, gauge->estimate.event_value[channel])) {
-            state->times[size + (*passed)++] = (int16_t)(time < INT16_MAX ? time : INT16_MAX);
+            state->times[size + (*passed)++] =
+                (int16_t)(time < CW_CROSSINGS_LATEST ? time : CW_CROSSINGS_LATEST);
         }
         /* A level that was never reached takes the time of the end. */
         const int volts = ladders[CW_CHANNEL_VOLTAGE].count;

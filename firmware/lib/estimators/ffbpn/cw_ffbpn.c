@@ -4,15 +4,15 @@
 
 /* Compiled networks want their buffers on a 4-byte boundary. */
 typedef union {
-    int8_t int8[CW_FFBPN_INPUTS];
-    int16_t int16[CW_FFBPN_INPUTS];
+    int8_t int8[CW_FFBPN_INPUT_COUNT];
+    int16_t int16[CW_FFBPN_INPUT_COUNT];
     int32_t alignment;
 } buffer;
 
 static void infer(cw_estimate *estimate, const cw_ffbpn_config *config, const int32_t *readings) {
     buffer input, output;
     bool clamped = false;
-    for (int i = 0; i < CW_FFBPN_INPUTS; ++i) {
+    for (int i = 0; i < CW_FFBPN_INPUT_COUNT; ++i) {
         const int32_t scaled = cw_scale(&config->inputs[i], readings[i], &clamped);
         if (config->ffbpn.int8) {
             input.int8[i] = (int8_t)scaled;
@@ -30,7 +30,9 @@ static void infer(cw_estimate *estimate, const cw_ffbpn_config *config, const in
         config->ffbpn.int16(input.int16, output.int16);
         counts += output.int16[0];
     }
-    const int32_t soc = (int32_t)(((int64_t)counts * config->output_gain + (1L << 15)) >> 16);
+    const int32_t half = INT32_C(1) << (CW_FFBPN_SOC_GAIN_BITS - 1);
+    const int32_t soc =
+        (int32_t)(((int64_t)counts * config->output_gain + half) >> CW_FFBPN_SOC_GAIN_BITS);
     estimate->soc_centipercent =
         (int16_t)(soc < 0 ? 0 : (soc > FULL_CENTIPERCENT ? FULL_CENTIPERCENT : soc));
 }

@@ -6,40 +6,7 @@
 #ifndef CW_FLEET_H
 #define CW_FLEET_H
 
-#include "cw_boosted.h"
-#include "cw_types.h"
-
-#define CW_FLEET_FEATURES 25
-
-enum cw_soc_flag {
-    CW_SOC_HELD = 1,         /* The voltage or the current is missing or impossible. */
-    CW_SOC_OUT_OF_RANGE = 2, /* The voltages are far from training's, or contradict each other. */
-    CW_SOC_REDUCED = 4       /* A feature that the model uses is unknown. */
-};
-
-typedef struct {
-    int32_t lowest_uV, highest_uV, lowest_uA, highest_uA;
-    int32_t full_uV;        /* A charge that reaches this is a full one. */
-    int32_t cell_gain;      /* Q24: from the pack's voltage to a cell's. */
-    int32_t resistances[3]; /* Q16 milliohms, for the current and its two quicker lags. */
-    bool from_extremes;
-} cw_fleet_reading;
-
-/* A feature, scaled to 0 to 4095. */
-typedef struct {
-    int32_t low, gain; /* The gain is in Q24. */
-    int32_t weight;    /* Q12 sixteenths of a centipercent. */
-    int16_t usual;     /* Stands in for a missing one, in the weighted sum only. */
-    uint8_t feature;
-} cw_fleet_term;
-
-typedef struct {
-    cw_fleet_reading reading;
-    const cw_fleet_term *terms; /* The first is the rested voltage. */
-    uint8_t term_count;
-    int16_t curve[17]; /* Centipercent, at even steps of the first term. */
-    cw_boosted trees;  /* Over the terms' top 8 bits, in sixteenths of a centipercent. */
-} cw_fleet_config;
+#include "cw_fleet_config.h"
 
 /* Currents are in Q8 milliamps, and a cell's voltages in Q8 microvolts. */
 typedef struct {

@@ -2,23 +2,7 @@
 #ifndef CW_LIFE_H
 #define CW_LIFE_H
 
-#include "cw_types.h"
-
-/* Of the training cells, when they were down to one capacity. */
-typedef struct {
-    int16_t left;
-    int16_t per_cycle; /* Q8 cycles left for each one used. */
-    int16_t youngest;
-} cw_life_knot;
-
-typedef struct {
-    int32_t end_uAh, step_uAh;
-    const cw_life_knot
-        *knots; /* From the end of life up, a step apart. With none, life is unknown. */
-    uint8_t knot_count;
-    /* Q8: how much the cell's own pace counts, and what the interval's ends are multiplied by. */
-    int16_t pace_weight, low_gain, high_gain;
-} cw_life_config;
+#include "cw_life_config.h"
 
 typedef struct {
     int32_t floor_uAh;         /* The capacity without what rests bring back; 0 while unknown. */

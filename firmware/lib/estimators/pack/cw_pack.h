@@ -2,52 +2,12 @@
 #ifndef CW_PACK_H
 #define CW_PACK_H
 
+#include "cw_pack_config.h"
 #include "cw_soc_cell.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-#define CW_PACK_SOCS 21
-#define CW_PACK_DEGREES 6
-#define CW_PACK_WEEK_HOURS 168
-
-/* For a sample's `flags`. */
-enum cw_sample_flag {
-    CW_SAMPLE_BALANCING = 1,  /* The lowest and highest cell readings are disturbed. */
-    CW_SAMPLE_COUNTED = 2,    /* count_uAh has the monitor's running count. It may wrap. */
-    CW_SAMPLE_COUNT_RESET = 4 /* The monitor says that its count has started again. */
-};
-
-enum cw_pack_flag {
-    CW_PACK_MISMATCH = 1,     /* The voltages rule out the settings or the gauge's cell. */
-    CW_PACK_BAD_SETTINGS = 2, /* cw_gauge_configure() refused them, so there are no estimates. */
-    CW_PACK_FULL_CHARGE_NEEDED = 4,
-    CW_PACK_COUNT_RESET = 8 /* The monitor's count could not be used for this sample. */
-};
-
-/* A true reading is (reading - offset) * (1 + gain / 1,000,000). A gain is within 26 %, and an
- * offset within 134 V, 134 A or 65 degC. */
-typedef struct {
-    int32_t series, parallel;
-    int32_t charge_uV, cutoff_uV; /* Of one cell. */
-    int32_t tail_uA;              /* Of the pack, like the other currents. */
-    int32_t reserve_centipercent; /* Held back: the display is 0 with this much left. */
-    int32_t added_uOhm;           /* Between the cells and where the pack's voltage is measured. */
-    int32_t drain_uA;             /* That the current sensor does not see. */
-    int32_t voltage_gain_ppm, voltage_offset_uV;
-    int32_t current_gain_ppm, current_offset_uA;
-    int32_t temperature_offset_mdegC;
-} cw_pack_settings;
-
-typedef struct {
-    cw_pack_settings settings; /* Those that cw_gauge_init() starts with. */
-    int32_t capacity_uAh, charge_gain;
-    int32_t lowest_uV,
-        highest_uV; /* The cell's own cut-off and charge voltage, with a little to spare. */
-    int32_t rested_uV[CW_PACK_SOCS];
-    int32_t drops_uV[CW_PACK_DEGREES]; /* After some seconds at 1C. */
-} cw_pack_config;
 
 /* Of the lowest cell. Loads are rates that discharge it. */
 typedef struct {

@@ -18,13 +18,13 @@
 #define SOC_OF_40 11
 #define LIGHT (CW_SOC_ONE / 16)
 
-static const int32_t socs[CW_PACK_SOCS] = {-300, 0,    100,  200,  350,  500,  750,
-                                           1000, 1500, 2000, 3000, 4000, 5000, 6000,
-                                           7000, 8000, 9000, 9500, 9750, 9900, 10000};
+static const int32_t socs[CW_PACK_SOC_COUNT] = {-300, 0,    100,  200,  350,  500,  750,
+                                                1000, 1500, 2000, 3000, 4000, 5000, 6000,
+                                                7000, 8000, 9000, 9500, 9750, 9900, 10000};
 
 /* On straight lines between the points, and level beyond them. */
 CW_SMALL static int32_t along(const int32_t *xs, const int32_t *ys, int32_t x) {
-    x = cw_clip(x, xs[0], xs[CW_PACK_SOCS - 1]);
+    x = cw_clip(x, xs[0], xs[CW_PACK_SOC_COUNT - 1]);
     const int32_t *next = xs + 1;
     while (*next < x) {
         ++next;

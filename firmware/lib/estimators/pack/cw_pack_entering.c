@@ -97,14 +97,14 @@ CW_SMALL static bool count(cw_gauge *gauge, int32_t capacity_uAh, const cw_sampl
     const bool follows = count_uAh != CW_MISSING && pack->count_uAh != CW_MISSING;
     const int32_t step_uAh = (int32_t)((uint32_t)count_uAh - (uint32_t)pack->count_uAh);
     const int64_t fractions =
-        ((int64_t)step_uAh * pack->current_gain >> 22) * (CW_FRACTIONS_PER_UAH >> 8);
+        ((int64_t)step_uAh * pack->current_gain >> 22) * (CW_COUNTER_FRACTIONS_PER_UAH >> 8);
     pack->count_uAh = count_uAh;
 
     /* Awake, the count must about agree with the current. Over a break it must fit the cell, and
      * not fall to zero. */
     const int64_t slack =
-        (int64_t)capacity_uAh *
-        (broken ? 3 * CW_FRACTIONS_PER_UAH / 2 : 4 * interval_ms + CW_FRACTIONS_PER_UAH / 1000);
+        (int64_t)capacity_uAh * (broken ? 3 * CW_COUNTER_FRACTIONS_PER_UAH / 2
+                                        : 4 * interval_ms + CW_COUNTER_FRACTIONS_PER_UAH / 1000);
     const int64_t apart = fractions - (int64_t)cell_uA * (2 * interval_ms);
     pack->counted = follows && apart <= slack && -apart <= slack &&
                     !(sample->flags & CW_SAMPLE_COUNT_RESET) &&

@@ -6,46 +6,11 @@
 #ifndef CW_QGAN_H
 #define CW_QGAN_H
 
-#include "cw_types.h"
+#include "cw_qgan_config.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-#define CW_QGAN_KNOTS 33
-#define CW_QGAN_LAGS 6
-#define CW_QGAN_INPUTS (2 + CW_QGAN_LAGS)
-#define CW_QGAN_GAINS 8 /* The network gives these resistances, and then its own usual error. */
-
-enum cw_soc_flag {
-    CW_SOC_HELD = 1,         /* The voltage or the current is missing or impossible. */
-    CW_SOC_OUT_OF_RANGE = 2, /* The temperature or the current is beyond those of training. */
-    CW_SOC_SETTLING = 4,     /* The first minutes after a start. */
-    CW_SOC_UNLIKE_ITSELF = 8 /* The voltage has been far from the model's for minutes. */
-};
-
-typedef struct {
-    int32_t mdegC, charge_uA, discharge_uA;
-} cw_qgan_allowed;
-
-typedef struct {
-    int32_t capacity_uAh, charge_gain; /* The gain is 2^44 over the capacity. */
-    int32_t charge_uV;
-    int32_t lowest_uV, highest_uV, largest_uA;     /* Readings beyond these are impossible. */
-    int32_t seen_uA, coldest_mdegC, hottest_mdegC; /* In training. */
-    int32_t usual_rates[2];                        /* Its mean rate, and that rate's mean size. */
-    int32_t middles[CW_QGAN_INPUTS], gains[CW_QGAN_INPUTS]; /* Gains are in Q20. */
-    int16_t reaches[CW_QGAN_INPUTS];
-    int32_t output_gain; /* Q8 microvolts. */
-    int32_t ocv_uV[CW_QGAN_KNOTS];
-    int32_t most_misfit;
-    struct {
-        const cw_qgan_allowed *table; /* By rising temperature. With no rows, nothing is allowed. */
-        int32_t lowest_uV, highest_uV;
-        uint8_t rows;
-    } limits;
-    cw_network generator;
-} cw_qgan_config;
 
 /* What the network is run on, but for SOC. */
 typedef struct {

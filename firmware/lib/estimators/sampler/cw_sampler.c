@@ -13,7 +13,8 @@ static inline bool is_inside(const cw_track *track, int32_t reading) {
 
 /* Moves the window for a reading that starts a track or has left the window, and returns the
  * event's value. Readings stay a step away from the limits of int32_t, so nothing overflows. */
-static int32_t move_window(cw_track *track, const cw_levels *levels, int32_t reading, int kind) {
+static int32_t move_window(cw_track *track, const cw_sampler_levels *levels, int32_t reading,
+                           int kind) {
     const int32_t rest = reading % levels->step;
     const int32_t level_under = reading - rest - (rest < 0 ? levels->step : 0);
     const int32_t level_over = rest ? level_under + levels->step : level_under;
@@ -47,7 +48,8 @@ static int kind_of(const cw_gauge *gauge, const cw_track *track, int32_t reading
     return track->quiet_ms >= longest_silence_ms ? CW_EVENT_SILENCE : CW_EVENT_NONE;
 }
 
-static void raise_event(cw_gauge *gauge, const cw_levels *levels, int channel, int32_t reading) {
+static void raise_event(cw_gauge *gauge, const cw_sampler_levels *levels, int channel,
+                        int32_t reading) {
     cw_track *track = &gauge->sampler.tracks[channel];
     cw_estimate *estimate = &gauge->estimate;
     const int kind = estimate->event_kind[channel];

@@ -7,21 +7,6 @@
 #include "cw_soc_observer.h"
 
 typedef struct {
-    int32_t noise_log2;      /* Q8. It is added to the logarithm of the observer's variance. */
-    int32_t offset_variance; /* Q40, before anything is known of the offset. */
-    int32_t sigma_gain, offset_gain, sensor_gain,
-        dispute_gain; /* Q8. What each source of doubt adds to the bound. */
-} cw_soc_tuning;
-
-typedef struct {
-    cw_soc_cell cell;
-    cw_soc_tuning tuning;
-    cw_input_scaling inputs[CW_SOC_FEATURES];
-    int32_t output_gain; /* Q32 for each count of the network's outputs. */
-    cw_network soc;
-} cw_soc_config;
-
-typedef struct {
     cw_soc_belief belief;
     cw_soc_observer observer;
     uint32_t counted_uAh;      /* The counter's lower word, as of the sample before. */

@@ -6,7 +6,6 @@
 #include "cw_scaling.h"
 #include "cw_soc_cell.h"
 
-#define CW_SOC_FEATURES 16
 #define CW_SOC_MEAN_BITS 14
 #define CW_SOC_SHORTEST_FRAME_MS 1000
 #define CW_SOC_FRAME_MS 10000

@@ -4,43 +4,13 @@
 #ifndef CW_SPREAD_H
 #define CW_SPREAD_H
 
-#include "cw_types.h"
-
-#define CW_SPREAD_HORIZONS 24
-#define CW_SPREAD_MEMBERS 6
-#define CW_SPREAD_KEPT 32
-
-enum cw_spread_warning {
-    CW_SPREAD_EXPECTED = 1, /* The limit may be reached in hours_left. */
-    CW_SPREAD_OVER = 2      /* The last observed hour reached it. */
-};
+#include "cw_spread_config.h"
 
 #if CW_SPREAD_BITS == 16
 typedef int16_t cw_spread_activation;
 #else
 typedef int8_t cw_spread_activation;
 #endif
-
-/* How the network is fed and read. Gains are in Q8, and the output's in Q16. */
-typedef struct {
-    int32_t spread_gain, load_gain, centre_gain, output_gain;
-    int16_t centre_mV, output_zero_point, state_zero_points[4];
-    uint8_t inputs, state_stride;
-} cw_spread_feed;
-
-typedef struct {
-    int32_t level; /* Q8. It is used if level_hours is 0. */
-    int16_t limit;
-    int16_t level_hours;
-    int16_t error; /* Q12: of the next hour's forecast, until the gauge has seen its own. */
-    struct {
-        int16_t response[CW_SPREAD_HORIZONS], lags[CW_SPREAD_HORIZONS]; /* Q12. */
-    } arma;
-    int16_t weights[CW_SPREAD_HORIZONS][CW_SPREAD_MEMBERS]; /* Q12; a row sums to at most 1. */
-    int16_t below[CW_SPREAD_HORIZONS], above[CW_SPREAD_HORIZONS]; /* Q8 errors. */
-    cw_spread_feed feed;
-    cw_network forecaster;
-} cw_spread_config;
 
 /* The hour under way. */
 typedef struct {
@@ -58,8 +28,8 @@ typedef struct {
     int32_t error;                     /* Q20. */
     int32_t last, recent, usual;       /* Departures, within +-2^17. */
     int32_t ahead[CW_SPREAD_HORIZONS]; /* The ARMA model's. */
-    int16_t day[24];                   /* The usual departure at each time of day. */
-    uint8_t days[24];
+    int16_t day[CW_SPREAD_DAY_H];      /* The usual departure at each time of day. */
+    uint8_t days[CW_SPREAD_DAY_H];
     uint8_t now, hours, standing_h;
     uint8_t fresh_h; /* Counts down from the last observed hour. At 0 there is no forecast. */
 #if CW_SPREAD_BITS

@@ -2,7 +2,7 @@
 
 from cellwright_models.estimators.capacity.exercise import exercise, usual
 from cellwright_models.estimators.capacity.fitting import Settings, fit, survey
-from cellwright_models.estimators.capacity.parameters import MOST_WINDOWS, SEGMENTS, Parameters
+from cellwright_models.estimators.capacity.parameters import MOST_WINDOWS, SEGMENTS, Flag, Parameters
 from cellwright_models.estimators.capacity.presentation import PRESENTATION
 from cellwright_models.estimators.capacity.reference import (
     BIASES,
@@ -16,6 +16,7 @@ from cellwright_models.estimators.capacity.reference import (
 )
 from cellwright_models.estimators.capacity.state import STATE
 from cellwright_models.gauge.estimator import CAPACITY, Column, Estimator, Model, Output, Saved
+from cellwright_models.in_c import CEnum
 from cellwright_models.logs.cycles import find_cycles
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import CURRENT, TEMPERATURE, VOLTAGE
@@ -40,30 +41,37 @@ ESTIMATOR = Estimator(
             "capacity_bound_uAh",
             "int32_t",
             (Column("Capacity Bound / Ah", 10**6),),
-            "The truth is within this of the capacity.",
+            "The error bound of capacity_uAh: the true capacity is within this many microamp-hours of it. It is "
+            "-1 while unknown.",
             unknown=-1,
         ),
         Output(
             "health_centipercent",
             "int16_t",
             (Column("Health / %", 100),),
-            "The capacity over the rated one.",
+            "The state of health (SOH): the capacity over the rated capacity, in hundredths of a percent. It is "
+            "-1 while unknown.",
             unknown=-1,
         ),
         Output(
             "resistance_uOhm",
             "int32_t",
             (Column("Resistance / ohm", 10**6),),
-            "From steps in the current, or -1 while unknown.",
+            "The cell's DC resistance in micro-ohms, measured on steps in the current. It is -1 while unknown.",
             unknown=-1,
         ),
         Output(
             "decicycles",
             "int32_t",
             (Column("Cycles Used / cycles", 10),),
-            "All discharge so far, in tenths of the capacity.",
+            "All discharge so far, in tenths of an equivalent full cycle.",
         ),
-        Output("capacity_flags", "uint8_t", (Column("Capacity Flags / 1"),), "CW_CAPACITY_ flags, or 0."),
+        Output(
+            "capacity_flags",
+            "uint8_t",
+            (Column("Capacity Flags / 1"),),
+            "The CW_CAPACITY_ flags that apply to this sample, or 0 for none.",
+        ),
     ),
     needs=("clock", "counter"),
     saved=(
@@ -89,4 +97,6 @@ ESTIMATOR = Estimator(
     usual=usual,
     exercise=exercise,
     presentation=PRESENTATION,
+    enums=(CEnum(Flag, "cw_capacity_flag", "CW_CAPACITY_"),),
+    constants_in=__name__,
 )

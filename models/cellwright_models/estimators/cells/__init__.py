@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -12,10 +13,11 @@ from cellwright_models.estimators.cells.inputs import CELL_COUNT, CELLS, SPREAD,
 from cellwright_models.estimators.cells.presentation import PRESENTATION
 from cellwright_models.estimators.cells.reading import LONGEST_PACE_S, Readings, read
 from cellwright_models.estimators.cells.state import MOST_CELLS, STATE
-from cellwright_models.estimators.cells.weakness import EVIDENCE_S, FINDINGS, follow
+from cellwright_models.estimators.cells.weakness import EVIDENCE_S, FINDINGS, Cause, follow
 from cellwright_models.gauge.estimator import Column, Estimates, Estimator, Model, Output, Saved, Training
 from cellwright_models.gauge.script import Script
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import CEnum, InC
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import CURRENT, HIGHEST_CELL, LOWEST_CELL, READING_LIMIT, Samples
 from cellwright_models.settings import Table
@@ -29,10 +31,12 @@ class Settings(Table):
 
 
 class Parameters(Table):
-    room: int = Field(ge=2, le=MOST_CELLS)
-    floor: int = Field(ge=40, le=16_000)
-    """In 80ths of a millivolt."""
+    room: Annotated[int, InC("int16_t")] = Field(ge=2, le=MOST_CELLS)
+    """The most cells that the gauge can follow. CW_CELLS has the same value."""
+    floor: Annotated[int, InC("int16_t")] = Field(ge=40, le=16_000)
+    """The least by which a weak cell stands out, in 80ths of a millivolt."""
     least_step_uA: int = Field(ge=1, le=READING_LIMIT)
+    """A smaller change of the current than this, in microamps, says nothing of resistance."""
 
 
 def of_packs(logs: Sequence[Log]) -> list[Log]:
@@ -115,14 +119,46 @@ ESTIMATOR = Estimator(
     run,
     inputs=INPUTS,
     outputs=(
-        Output("spread_100uV", "int16_t", (Column("Spread / mV", 10),), "Of this sample, or -1.", unknown=-1),
-        Output("weak_cell", "int16_t", (Column("Weak Cell / 1"),), "Counted from 1, or 0 for none."),
-        Output("weak_cause", "uint8_t", (Column("Weak Cell Cause / 1"),), "CW_WEAK_ flags. 0 with no current."),
-        Output("weak_offset_100uV", "int16_t", (Column("Weak Cell Offset / mV", 10),), "From a usual cell, at rest."),
         Output(
-            "weak_resistance_uOhm", "int32_t", (Column("Weak Cell Resistance / mOhm", 1000),), "Above a usual cell's."
+            "spread_100uV",
+            "int16_t",
+            (Column("Spread / mV", 10),),
+            "The highest cell's voltage minus the lowest cell's in this sample, in tenths of a millivolt. It is "
+            "-1 while unknown.",
+            unknown=-1,
         ),
-        Output("bad_sensor", "int16_t", (Column("Bad Sensor / 1"),), "The first such cell; -1 if unknown; 0 for none."),
+        Output(
+            "weak_cell",
+            "int16_t",
+            (Column("Weak Cell / 1"),),
+            "The number of the weak cell, counted from 1. It is 0 if no cell is weak.",
+        ),
+        Output(
+            "weak_cause",
+            "uint8_t",
+            (Column("Weak Cell Cause / 1"),),
+            "The CW_WEAK_ flags that say why that cell is weak. It is 0 if none is, or until the current has made"
+            " a large step.",
+        ),
+        Output(
+            "weak_offset_100uV",
+            "int16_t",
+            (Column("Weak Cell Offset / mV", 10),),
+            "The weak cell's voltage at rest minus a typical cell's, in tenths of a millivolt.",
+        ),
+        Output(
+            "weak_resistance_uOhm",
+            "int32_t",
+            (Column("Weak Cell Resistance / mOhm", 1000),),
+            "The weak cell's resistance minus a typical cell's, in micro-ohms.",
+        ),
+        Output(
+            "bad_sensor",
+            "int16_t",
+            (Column("Bad Sensor / 1"),),
+            "The number of the first cell whose sensor keeps giving impossible readings, counted from 1. It is 0 "
+            "for none, and -1 if no sample has given a usable spread for half an hour.",
+        ),
     ),
     needs=("clock",),
     reads=("pack",),
@@ -141,4 +177,6 @@ ESTIMATOR = Estimator(
     usual=lambda model: healthy(model.parameters.room),
     exercise=exercise,
     presentation=PRESENTATION,
+    enums=(CEnum(Cause, "cw_weak_cause", "CW_WEAK_"),),
+    constants_in=__name__,
 )

@@ -27,6 +27,28 @@ def _spread_uV(log: Log) -> Ints:
     return np.nan_to_num(np.rint(1e6 * log.column("spread")).clip(1, 1e9)).astype(np.int64)
 
 
-SPREAD = Input("spread_uV", "spread", 10**6, "V", _spread_uV)
-CELL_COUNT = Input("cell_count", "cell_voltages", 1, "1", _count)
-CELLS = Input("cell_100uV", "cell_voltages", COUNTS_PER_V, "V", _voltages, length="CELLS")
+SPREAD = Input(
+    "spread_uV",
+    "spread",
+    10**6,
+    "V",
+    _spread_uV,
+    meaning="The highest cell's voltage minus the lowest cell's, in microvolts. Leave it at 0 if you do not have it.",
+)
+CELL_COUNT = Input(
+    "cell_count",
+    "cell_voltages",
+    1,
+    "1",
+    _count,
+    meaning="The number of cell voltages in cell_100uV. Leave it at 0 if this sample has none.",
+)
+CELLS = Input(
+    "cell_100uV",
+    "cell_voltages",
+    COUNTS_PER_V,
+    "V",
+    _voltages,
+    length="CELLS",
+    meaning="The voltage of each cell in tenths of a millivolt. Only the first cell_count are read.",
+)

@@ -8,11 +8,15 @@ from cellwright_models.arrays import Ints, compiled
 from cellwright_models.estimators import clock
 from cellwright_models.estimators.cells.inputs import CELL_COUNT, CELLS, SPREAD
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import HIGHEST_CELL, LOWEST_CELL, Samples
 
 LOWEST, HIGHEST, WIDEST = 15_000, 49_000, 15_000
 """A cell reads strictly between the first two, and no working pack spreads wider than the third."""
-ABSENT, DISTRUSTED = -1, -2
+ABSENT: Shared[int] = -1
+"""Stands for the spread of a sample that says nothing of its cells."""
+DISTRUSTED: Shared[int] = -2
+"""Stands for the spread of a sample whose readings cannot be believed."""
 USUAL_PACE_S, LONGEST_PACE_S = 60, 3600
 
 

@@ -4,6 +4,7 @@ Each cell has an offset from the centre at rest, and a sag: how much further tha
 of the current. Both are in eighths of a count, and are rounded with a dither so that small gains still move them.
 """
 
+import enum
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,20 @@ FRAME_S, SLOW_FRAME_S, LONGEST_FRAME_S, MEMORY_S = 10, 120, 1800, 6 * 3600
 JUDGED_EVERY_S, EVIDENCE_S = 600, 2 * 3600
 FARTHEST, SCATTERS = 2**15, 3
 BAD_FRAMES, SILENCE_S = 16, 1800
-LOW_CHARGE, HIGH_RESISTANCE = 1, 2
 FINDINGS = ("weak_cell", "weak_cause", "weak_offset_100uV", "weak_resistance_uOhm", "bad_sensor")
+
+
+class Cause(enum.IntFlag):
+    """Why a cell is weak."""
+
+    LOW_CHARGE = 1
+    """At rest, its voltage is below the others'."""
+    HIGH_RESISTANCE = 2
+    """Under load, its voltage sags more than the others'."""
+
+
+# Compiled loops and arrays take the flags as plain integers.
+LOW_CHARGE, HIGH_RESISTANCE = Cause.LOW_CHARGE.value, Cause.HIGH_RESISTANCE.value
 
 
 class Cells(NamedTuple):

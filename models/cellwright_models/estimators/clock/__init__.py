@@ -1,6 +1,7 @@
 """The clock: turns a wrapping tick into intervals, and says which of them can be trusted."""
 
 import enum
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -9,20 +10,28 @@ from cellwright_models.arrays import Ints
 from cellwright_models.gauge.estimator import Column, Estimates, Estimator, Model, Output, Training
 from cellwright_models.gauge.script import Script
 from cellwright_models.gauge.state import State, Struct
+from cellwright_models.in_c import CEnum, InC, Shared
 from cellwright_models.logs.samples import STEP_BACK_MS, TICK_PERIOD, UNKNOWN_SLEEP_S, Samples
 from cellwright_models.settings import Table
 
 USUAL_LONGEST_GAP_S = 120
-LONGEST_AWAY_S, UNKNOWN_AWAY_S = 2**24, 2**22
+LONGEST_AWAY_S: Shared[int] = 2**24
+"""A longer sleep is taken to have lasted this many seconds, which is 194 days."""
+UNKNOWN_AWAY_S: Shared[int] = 2**22
+"""A sleep of unknown length is taken to have lasted this many seconds, which is 48 days."""
 
 
 class Flag(enum.IntFlag):
     """Why the interval before a sample counts for nothing."""
 
     FIRST = 1
+    """There was no sample before this one."""
     GAP = 2
+    """The interval is longer than the longest gap."""
     STEP_BACK = 4
+    """The tick stepped back, which is to say that it moved on by 2^31 or more."""
     SLEPT = 8
+    """cw_gauge_sleep() was called since the last sample."""
 
 
 class Settings(Table):
@@ -30,7 +39,8 @@ class Settings(Table):
 
 
 class Parameters(Table):
-    longest_gap_ms: int = Field(ge=1, le=86_400_000)
+    longest_gap_ms: Annotated[int, InC("uint32_t")] = Field(ge=1, le=86_400_000)
+    """The longest interval between two samples over which charge is counted, in milliseconds."""
 
 
 STATE = Struct(tick_ms="uint32_t", interval_ms="uint32_t", slept_s="uint32_t", started="bool", slept="bool")
@@ -96,8 +106,15 @@ ESTIMATOR = Estimator(
     fit,
     run,
     outputs=(
-        Output("clock_flags", "uint8_t", (Column("Clock Flags / 1"),), "0, or the CW_CLOCK_ cause of a break in time."),
+        Output(
+            "clock_flags",
+            "uint8_t",
+            (Column("Clock Flags / 1"),),
+            "The CW_CLOCK_ flag that says why the time since the last sample was not counted, or 0 if it was.",
+        ),
     ),
     state=STATE,
     exercise=exercise,
+    enums=(CEnum(Flag, "cw_clock_flag", "CW_CLOCK_"),),
+    constants_in=__name__,
 )

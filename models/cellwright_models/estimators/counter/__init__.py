@@ -9,11 +9,12 @@ from cellwright_models.estimators import clock
 from cellwright_models.gauge.estimator import Column, Estimates, Estimator, Model, Output, Saved
 from cellwright_models.gauge.script import Script
 from cellwright_models.gauge.state import State, Struct
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import CURRENT, MISSING, READING_LIMIT, Input, Samples, to_samples
 
-# A trapezoid is (uA + uA) * ms, in half nanocoulombs.
-FRACTIONS_PER_UAH = 2 * 3_600_000
+FRACTIONS_PER_UAH: Shared[int] = 2 * 3_600_000
+"""A trapezoid is (uA + uA) * ms, so a fraction is half a nanocoulomb, and a microamp-hour has this many."""
 CHARGE = "charge_uAh"
 EXTRA_FRACTIONS, REPLACED = "counter.extra", "counter.replaced"
 """Among the estimates, from a pack: charge to add, and whether that stands in for the trapezoid."""
@@ -94,7 +95,14 @@ ESTIMATOR = Estimator(
     clock.fit,
     run,
     inputs=(CURRENT,),
-    outputs=(Output(CHARGE, "int64_t", (Column("Net Capacity / Ah", 10**6),), "Net charge counted, rounded down."),),
+    outputs=(
+        Output(
+            CHARGE,
+            "int64_t",
+            (Column("Net Capacity / Ah", 10**6),),
+            "The net charge counted so far in microamp-hours, rounded down. Charging raises it.",
+        ),
+    ),
     needs=("clock",),
     state=STATE,
     saved=(
@@ -102,4 +110,5 @@ ESTIMATOR = Estimator(
         Saved(2, "charge_fraction", "counter.fraction", "uint32_t", 0, FRACTIONS_PER_UAH - 1),
     ),
     exercise=exercise,
+    constants_in=__name__,
 )

@@ -5,9 +5,10 @@ from cellwright_models.estimators.fleet.features import INPUTS, LONGEST_S, STATE
 from cellwright_models.estimators.fleet.fitting import check, fit
 from cellwright_models.estimators.fleet.parameters import Parameters, Settings
 from cellwright_models.estimators.fleet.presentation import PRESENTATION
-from cellwright_models.estimators.fleet.reference import changed, run
+from cellwright_models.estimators.fleet.reference import Flag, changed, run
 from cellwright_models.estimators.fleet.stacking import CHIP
 from cellwright_models.gauge.estimator import SOC, SOC_FLAGS, Estimator, Saved
+from cellwright_models.in_c import CEnum
 from cellwright_models.logs.samples import READING_LIMIT
 from cellwright_models.logs.truth import as_reported
 
@@ -37,4 +38,6 @@ ESTIMATOR = Estimator(
     usual=usual,
     exercise=exercise,
     presentation=PRESENTATION,
+    enums=(CEnum(Flag, "cw_soc_flag", "CW_SOC_"),),
+    constants_in=__name__,
 )

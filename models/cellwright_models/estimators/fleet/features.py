@@ -24,8 +24,20 @@ from cellwright_models.logs.samples import (
     Samples,
 )
 
-SPEED = Input("speed_m_per_h", "speed", 1000, "km/h")
-ODOMETER = Input("odometer_m", "odometer", 1000, "km")
+SPEED = Input(
+    "speed_m_per_h",
+    "speed",
+    1000,
+    "km/h",
+    meaning="The vehicle's speed in metres an hour, or CW_MISSING if you have no reading.",
+)
+ODOMETER = Input(
+    "odometer_m",
+    "odometer",
+    1000,
+    "km",
+    meaning="The vehicle's odometer in metres, or CW_MISSING if you have no reading.",
+)
 INPUTS = (CURRENT, VOLTAGE, TEMPERATURE, LOWEST_CELL, HIGHEST_CELL, SPEED, ODOMETER)
 
 GROUPS = {

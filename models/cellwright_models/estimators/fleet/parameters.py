@@ -4,11 +4,18 @@ from typing import Annotated
 
 from pydantic import Field
 
+from cellwright_models.in_c import InC, Shared
 from cellwright_models.settings import Int16, Int32, Pointed, Table
 from cellwright_models.trees.complete import CompleteTrees
 
-TOP, KNOTS, LEAF_BITS = 4095, 17, 4
-"""A scaled feature runs from 0 to TOP. Leaves and weights count in sixteenths of a centipercent."""
+FEATURES: Shared[int] = 25
+"""The number of features that a frame gives."""
+TOP: Shared[int] = 4095
+"""A scaled feature runs from 0 to this, which is 12 bits."""
+KNOTS = 17
+"""The curve has 16 even steps over the range of the first term."""
+LEAF_BITS: Shared[int] = 4
+"""Leaves and weights count in centipercent with this many fraction bits."""
 
 
 class Settings(Table):
@@ -22,39 +29,48 @@ class Settings(Table):
 
 
 class Reading(Table):
-    """How samples are cleaned, and how the voltage at rest is found. None of it comes from the SOC label."""
+    """How samples are cleaned, and how the open-circuit voltage (OCV) is found. None of it comes from the SOC label."""
 
     lowest_uV: Int32
+    """A voltage below this, in microvolts, is impossible."""
     highest_uV: Int32
+    """A voltage above this, in microvolts, is impossible."""
     lowest_uA: Int32
+    """A current below this, in microamps, is impossible."""
     highest_uA: Int32
+    """A current above this, in microamps, is impossible."""
     full_uV: Int32
-    """A charge that reaches this voltage is a full one."""
+    """A charge that brings the pack to this many microvolts is a full one."""
     cell_gain: int = Field(ge=1, lt=2**31)
-    """From the pack's voltage to a cell's, in Q24."""
+    """The pack's voltage times this, in Q24, is a cell's."""
+    resistances: tuple[Int32, Int32, Int32]
+    """The resistances of a cell's equivalent circuit model (ECM) in Q16 milliohms: for the current, and for its two
+    quicker lags."""
     from_extremes: bool
     """The pack's voltage is so coarse that midway between the lowest and highest cell is better."""
-    resistances: tuple[Int32, Int32, Int32]
-    """For the current and its two quicker lags, in Q16 milliohms."""
 
 
 class Term(Table):
     """One feature of the model, scaled to 0 to TOP over the range that training saw."""
 
     low: Int32
+    """The value that is scaled to 0, in the feature's own unit."""
     gain: int = Field(ge=0, lt=2**31)
-    """In Q24."""
+    """What the feature exceeds `low` by, times this in Q24, is the scaled feature."""
     weight: Int32
-    """In Q12."""
-    usual: int = Field(ge=0, le=TOP)
-    """Stands in while it is missing, in the weighted sum only."""
-    feature: int = Field(ge=0, lt=25)
+    """What each count of the scaled feature adds to SOC, in Q12 sixteenths of a centipercent."""
+    usual: Annotated[int, InC("int16_t")] = Field(ge=0, le=TOP)
+    """The scaled value that stands in while the feature is missing, in the weighted sum only."""
+    feature: Annotated[int, InC("uint8_t")] = Field(ge=0, lt=FEATURES)
+    """The CW_FEATURE_ that it reads."""
 
 
 class Parameters(Table):
     reading: Reading
-    terms: Annotated[tuple[Term, ...], Pointed("cw_fleet_term", "term_count"), Field(min_length=1, max_length=25)]
-    """The first is the voltage at rest."""
+    """How the features are made from samples."""
+    terms: Annotated[tuple[Term, ...], Pointed("cw_fleet_term", "term_count"), Field(min_length=1, max_length=FEATURES)]
+    """The features that the model uses. The first is the OCV."""
     curve: Annotated[tuple[Int16, ...], Field(min_length=KNOTS, max_length=KNOTS)]
-    """Centipercent at even steps of the first term."""
+    """SOC in centipercent, at even steps of the first term."""
     trees: CompleteTrees
+    """Trees over the terms' top 8 bits, whose leaves are in sixteenths of a centipercent."""

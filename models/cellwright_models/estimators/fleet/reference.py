@@ -18,10 +18,12 @@ DISAGREEMENT_UV, WIDEST_SPREAD_UV = 150_000, 500_000
 
 
 class Flag(enum.IntFlag):
+    """The bits of soc_flags."""
+
     HELD = 1
     """The voltage or the current is missing or impossible, so the estimate is the one from before."""
     OUT_OF_RANGE = 2
-    """The rested voltage is well beyond those seen in training, or the pack and its cells disagree."""
+    """The OCV is well beyond those seen in training, or the pack and its cells disagree."""
     REDUCED = 4
     """A feature that the model uses is unknown."""
 

@@ -24,12 +24,26 @@ ESTIMATOR = Estimator(
     fit,
     run,
     outputs=(
-        Output("cycles_left", "int16_t", (Column("Remaining Life / cycles"),), "Or -1 while unknown.", unknown=-1),
         Output(
-            "cycles_left_low", "int16_t", (Column("Remaining Life Low / cycles"),), "Its interval's start.", unknown=-1
+            "cycles_left",
+            "int16_t",
+            (Column("Remaining Life / cycles"),),
+            "The remaining useful life (RUL), in equivalent full cycles. It is -1 while unknown.",
+            unknown=-1,
         ),
         Output(
-            "cycles_left_high", "int16_t", (Column("Remaining Life High / cycles"),), "Its interval's end.", unknown=-1
+            "cycles_left_low",
+            "int16_t",
+            (Column("Remaining Life Low / cycles"),),
+            "The low end of the interval around cycles_left, in cycles. It is -1 while unknown.",
+            unknown=-1,
+        ),
+        Output(
+            "cycles_left_high",
+            "int16_t",
+            (Column("Remaining Life High / cycles"),),
+            "The high end of the interval around cycles_left, in cycles. It is -1 while unknown.",
+            unknown=-1,
         ),
     ),
     needs=("capacity",),
@@ -43,4 +57,5 @@ ESTIMATOR = Estimator(
     changed=changed,
     exercise=exercise,
     presentation=PRESENTATION,
+    constants_in=__name__,
 )

@@ -9,6 +9,7 @@ from cellwright_models.arrays import Ints, compiled
 from cellwright_models.estimators.capacity.parameters import Flag
 from cellwright_models.gauge.estimator import CAPACITY, Estimates, Model
 from cellwright_models.gauge.state import State, Struct
+from cellwright_models.in_c import InC
 from cellwright_models.logs.samples import Samples
 from cellwright_models.settings import Pointed, Table
 
@@ -20,27 +21,33 @@ RECOVERY_BITS, SLACK = 8, 2
 READINGS = (Flag.FROM_WINDOW | Flag.FROM_COUNT).value
 LEFT, PER_CYCLE, YOUNGEST = range(3)
 
-Cycles = Annotated[int, Field(ge=0, le=LONGEST)]
+Cycles = Annotated[int, Field(ge=0, le=LONGEST), InC("int16_t")]
 
 
 class Knot(Table):
-    """Of the training cells, when they were down to one capacity."""
+    """What the training cells had left when they were down to one capacity."""
 
     left: Cycles
+    """Their usual remaining life, in cycles."""
     per_cycle: Cycles
-    """Q8 cycles left for each one used."""
+    """The cycles that they had left for each one used, in Q8."""
     youngest: Cycles
+    """The age of the youngest of them, in cycles."""
 
 
 class Parameters(Table):
     end_uAh: int = Field(ge=1, lt=2**31)
+    """The capacity at the end of life, in microamp-hours."""
     step_uAh: int = Field(ge=1, lt=2**31)
+    """The capacity from one knot to the next, in microamp-hours."""
     knots: Annotated[tuple[Knot, ...], Pointed("cw_life_knot", "knot_count"), Field(max_length=255)]
-    """From the end of life up, a step apart. With none, life is unknown."""
-    pace_weight: int = Field(ge=0, le=256)
-    """Q8, like the rest: how much the cell's own pace counts, and what the interval's ends are multiplied by."""
-    low_gain: int = Field(ge=0, le=256)
-    high_gain: int = Field(ge=256, le=4096)
+    """The knots from the end of life up. With fewer than two, the remaining life is unknown."""
+    pace_weight: Annotated[int, InC("int16_t")] = Field(ge=0, le=256)
+    """The weight of the cell's own pace of ageing against the usual one, in Q8."""
+    low_gain: Annotated[int, InC("int16_t")] = Field(ge=0, le=256)
+    """The lower of those two estimates times this, in Q8, is the low end of the interval."""
+    high_gain: Annotated[int, InC("int16_t")] = Field(ge=256, le=4096)
+    """The higher of them times this, in Q8, is the high end of the interval."""
 
 
 STATE = Struct(floor_uAh="int32_t", unseen_cycles="int32_t", read_at="int32_t", shown_at="int32_t")

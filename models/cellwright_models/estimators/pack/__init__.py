@@ -7,13 +7,14 @@ import numpy as np
 from cellwright_models.cell.ecm import Circuit
 from cellwright_models.estimators.pack.entering import enter
 from cellwright_models.estimators.pack.exercise import as_fed, exercise
-from cellwright_models.estimators.pack.inputs import COUNT, FLAGS
+from cellwright_models.estimators.pack.inputs import COUNT, FLAGS, SampleFlag
 from cellwright_models.estimators.pack.leaving import accepts, changed, run
 from cellwright_models.estimators.pack.parameters import (
     COLDEST_MDEGC,
     DEGREES,
     SOCS,
     STEP_BITS,
+    Flag,
     Parameters,
     Product,
     Settings,
@@ -23,6 +24,7 @@ from cellwright_models.estimators.pack.presentation import PRESENTATION
 from cellwright_models.estimators.pack.state import STATE, WEEK_HOURS, start
 from cellwright_models.estimators.soc.parameters import ONE
 from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, Column, Estimator, Model, Output, Saved, Training
+from cellwright_models.in_c import CEnum
 from cellwright_models.logs.full_charges import FULL_SHARE
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import CURRENT, HIGHEST_CELL, LOWEST_CELL, TEMPERATURE, VOLTAGE
@@ -96,16 +98,22 @@ ESTIMATOR = Estimator(
             "usable_mWh",
             "int32_t",
             (Column("Usable Energy / Wh", 1000),),
-            "At the present load and temperature, or -1.",
+            "The energy that the pack can still deliver at the present load and temperature, in milliwatt-hours. "
+            "It is -1 while unknown.",
             unknown=-1,
         ),
         Output(
             "pack_capacity_uAh",
             "int32_t",
             (Column("Pack Capacity / Ah", 10**6),),
-            "The learned one, or else the rated.",
+            "The pack's capacity in microamp-hours: the learned one if there is one, and otherwise the rated one.",
         ),
-        Output("pack_flags", "uint8_t", (Column("Pack Flags / 1"),), "CW_PACK_ flags, or 0."),
+        Output(
+            "pack_flags",
+            "uint8_t",
+            (Column("Pack Flags / 1"),),
+            "The CW_PACK_ flags that apply to this sample, or 0 for none.",
+        ),
     ),
     needs=("soc",),
     saved=(
@@ -122,4 +130,9 @@ ESTIMATOR = Estimator(
     as_fed=as_fed,
     exercise=exercise,
     presentation=PRESENTATION,
+    enums=(
+        CEnum(SampleFlag, "cw_sample_flag", "CW_SAMPLE_"),
+        CEnum(Flag, "cw_pack_flag", "CW_PACK_"),
+    ),
+    constants_in=__name__,
 )

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.errors import InputError
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import READING_LIMIT
 from cellwright_models.settings import Int32, Table
 
@@ -38,16 +39,26 @@ SOCS = np.array(
     ]
 )
 """In centipercent: those at which the rested voltage is tabled."""
-DEGREES, COLDEST_MDEGC, STEP_BITS = 6, -24_576, 14
-"""The drop under load is tabled at this many temperatures, 2^14 millidegrees apart."""
+SOC_COUNT: Shared[int] = len(SOCS)
+"""The number of SOCs at which the OCV is tabled."""
+DEGREES: Shared[int] = 6
+"""The number of temperatures at which the drop under load is tabled."""
+COLDEST_MDEGC, STEP_BITS = -24_576, 14
+"""The first of those temperatures. They are 2^14 millidegrees apart."""
 LARGEST_PACK_UAH = 1_600_000_000
 
 
 class Flag(enum.IntFlag):
+    """The bits of pack_flags."""
+
     MISMATCH = 1
+    """The voltages rule out the settings or the gauge's cell."""
     BAD_SETTINGS = 2
+    """cw_gauge_configure() refused the settings, so there are no estimates."""
     FULL_CHARGE_NEEDED = 4
+    """The error bound is 5 points or more, and there was no full charge in the last week."""
     COUNT_RESET = 8
+    """The AFE's coulomb count could not be used for this sample."""
 
 
 class Settings(Table):
@@ -69,33 +80,53 @@ class Settings(Table):
 
 
 class Product(Table):
-    """`cw_pack_settings` in C."""
+    """The settings of a product, for cw_gauge_configure(). A true reading is (reading - offset) * (1 + gain / 10^6)."""
+
+    c_name = "cw_pack_settings"
 
     series: int = Field(ge=1, le=400)
+    """The number of cells in series, from 1 to 400."""
     parallel: int = Field(ge=1, le=1000)
+    """The number of cells in parallel, from 1 to 1000."""
     charge_uV: Int32
+    """The charge voltage of one cell, in microvolts."""
     cutoff_uV: Int32
+    """The cut-off voltage of one cell, in microvolts."""
     tail_uA: Int32
+    """A charge is full once the pack's current tapers below this, in microamps."""
     reserve_centipercent: Int32
+    """The charge that is held back, in hundredths of a percent: the display shows 0 with this much left."""
     added_uOhm: Int32
+    """The resistance between the cells and where the pack's voltage is measured, in micro-ohms."""
     drain_uA: Int32
+    """The pack's standby drain that the current sensor does not see, in microamps."""
     voltage_gain_ppm: Int32
+    """The correction of the voltage's gain in parts per million, within 26 % either way."""
     voltage_offset_uV: Int32
+    """The offset of the voltage reading in microvolts, within 134 V either way."""
     current_gain_ppm: Int32
+    """The correction of the current's gain in parts per million, within 26 % either way."""
     current_offset_uA: Int32
+    """The offset of the current reading in microamps, within 134 A either way."""
     temperature_offset_mdegC: Int32
+    """The offset of the temperature reading in thousandths of a degree Celsius, within 65 degrees either way."""
 
 
 class Parameters(Table):
     settings: Product
+    """The settings that cw_gauge_init() starts with."""
     capacity_uAh: int = Field(ge=20_000, le=READING_LIMIT)
+    """The rated capacity of one cell, in microamp-hours."""
     charge_gain: Int32
+    """The SOC that one microamp-hour adds, in Q44: 2^44 over the capacity."""
     lowest_uV: Int32
+    """The lowest cut-off that the settings may have, in microvolts: the cell's own, with a little to spare."""
     highest_uV: Int32
-    """The cell's own cut-off and charge voltage, with a little to spare."""
-    rested_uV: Annotated[tuple[Int32, ...], Field(min_length=len(SOCS), max_length=len(SOCS))]
+    """The highest charge voltage that the settings may have, in microvolts: the cell's own, with a little to spare."""
+    rested_uV: Annotated[tuple[Int32, ...], Field(min_length=SOC_COUNT, max_length=SOC_COUNT)]
+    """The open-circuit voltage (OCV) at each tabled SOC, in microvolts."""
     drops_uV: Annotated[tuple[Int32, ...], Field(min_length=DEGREES, max_length=DEGREES)]
-    """After some seconds at 1C."""
+    """The DC resistance at each tabled temperature, as the drop in microvolts after some seconds at 1C."""
 
     def soc_at(self, voltage_uV: Ints) -> Ints:
         return along(np.array(self.rested_uV), SOCS, voltage_uV)

@@ -5,9 +5,12 @@ import numpy as np
 from cellwright_models.estimators.pack.parameters import Parameters, Product
 from cellwright_models.gauge.estimator import Model
 from cellwright_models.gauge.state import CType, State, Struct
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import MISSING
 
-WEEK_HOURS, MILLION = 168, 10**6
+WEEK_HOURS: Shared[int] = 7 * 24
+"""The hours since a full charge are counted up to this."""
+MILLION = 10**6
 
 _SETTING: CType = "int32_t"
 STATE = Struct(

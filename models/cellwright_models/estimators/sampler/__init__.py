@@ -8,10 +8,11 @@ from pydantic import Field, model_validator
 from cellwright_models.estimators import clock
 from cellwright_models.estimators.sampler.exercise import cross_levels
 from cellwright_models.estimators.sampler.presentation import PRESENTATION
-from cellwright_models.estimators.sampler.reference import STATE, track
+from cellwright_models.estimators.sampler.reference import STATE, Channel, Event, track
 from cellwright_models.gauge.estimator import Column, Estimates, Estimator, Model, Output, Training
 from cellwright_models.gauge.script import Script
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import CEnum, InC
 from cellwright_models.logs.samples import CURRENT, TEMPERATURE, VOLTAGE, Samples
 from cellwright_models.settings import Table
 
@@ -28,8 +29,12 @@ class Settings(Table):
 
 
 class Levels(Table):
+    """The levels of one channel."""
+
     step: Annotated[int, Field(ge=1, le=LARGEST_STEP)]
-    hysteresis: Annotated[int, Field(ge=1)]
+    """The levels are the multiples of this, in the unit of the channel's reading."""
+    hysteresis: Annotated[int, Field(ge=1, le=LARGEST_STEP)]
+    """How far back past the last level a reversal must go, in the same unit. It is at most the step."""
 
     @model_validator(mode="after")
     def _hysteresis_fits(self) -> Self:
@@ -40,7 +45,9 @@ class Levels(Table):
 
 class Parameters(Table):
     levels: tuple[Levels, Levels, Levels]
-    longest_silence_ms: int = Field(ge=1, le=86_400_000)
+    """The levels of each CW_CHANNEL_."""
+    longest_silence_ms: Annotated[int, InC("uint32_t")] = Field(ge=1, le=86_400_000)
+    """A channel that has raised no event for this many milliseconds raises one."""
 
 
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
@@ -89,12 +96,18 @@ ESTIMATOR = Estimator(
     io_parts=("cw_sampler_log",),
     inputs=CHANNELS,
     outputs=(
-        Output("event_count", "uint32_t", (Column("Event Count / 1"),), "Events since init; it wraps.", is_event=True),
+        Output(
+            "event_count",
+            "uint32_t",
+            (Column("Event Count / 1"),),
+            "The number of events since cw_gauge_init(). It wraps.",
+            is_event=True,
+        ),
         Output(
             "event_kind",
             "uint8_t",
             tuple(Column(f"{name} Event / 1") for name in _NAMES),
-            "For each CW_CHANNEL_: the CW_EVENT_ kind that this sample raised.",
+            "The CW_EVENT_ kind that this sample raised on each CW_CHANNEL_.",
         ),
         Output(
             "event_value",
@@ -103,14 +116,14 @@ ESTIMATOR = Estimator(
                 Column(f"{name} Event Value / {channel.unit}", channel.counts_per_unit)
                 for name, channel in zip(_NAMES, CHANNELS, strict=True)
             ),
-            "The reading at the channel's latest event, in the unit of its sample.",
+            "The reading at the latest event of each CW_CHANNEL_, in the unit that cw_sample has for it.",
             is_event=True,
         ),
         Output(
             "event_time_ms",
             "uint32_t",
             tuple(Column(f"{name} Event Tick / s", 1000) for name in _NAMES),
-            "The tick of the channel's latest event, interpolated between samples.",
+            "The tick of the latest event of each CW_CHANNEL_ in milliseconds, interpolated between samples.",
             is_event=True,
         ),
     ),
@@ -118,4 +131,9 @@ ESTIMATOR = Estimator(
     state=STATE,
     exercise=exercise,
     presentation=PRESENTATION,
+    enums=(
+        CEnum(Channel, "cw_channel", "CW_CHANNEL_"),
+        CEnum(Event, "cw_event_kind", "CW_EVENT_"),
+    ),
+    constants_in=__name__,
 )

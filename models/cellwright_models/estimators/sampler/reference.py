@@ -5,20 +5,55 @@ After a crossing, the window reaches to the next level onward, and `hysteresis` 
 A sample raises at most one event, for the last threshold that it passed.
 """
 
+import enum
+
 import numpy as np
 
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.gauge.state import Array, State, Struct
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import READING_LIMIT, TICK_PERIOD
 
-NONE, START, RISE, FALL, SILENCE, LOST = range(6)
 
+class Channel(enum.IntEnum):
+    """The readings that the sampler follows, as indices of its outputs."""
+
+    VOLTAGE = 0
+    """The voltage, in microvolts."""
+    CURRENT = 1
+    """The current, in microamps."""
+    TEMPERATURE = 2
+    """The temperature, in thousandths of a degree Celsius."""
+
+
+class Event(enum.IntEnum):
+    """A sample raises at most one event on a channel, for the last threshold that it passed."""
+
+    NONE = 0
+    """The sample raised no event."""
+    START = 1
+    """It is the first reading, or the first after a break in time or a missing one."""
+    RISE = 2
+    """The reading rose through a level."""
+    FALL = 3
+    """The reading fell through a level."""
+    SILENCE = 4
+    """The longest silence ran out."""
+    LOST = 5
+    """The reading went missing. The event's value is the one from before."""
+
+
+# Compiled loops and arrays take the kinds as plain integers.
+NONE, START, RISE, FALL, SILENCE, LOST = (kind.value for kind in Event)
+
+CHANNEL_COUNT: Shared[int] = len(Channel)
+"""The number of channels."""
 FIRST_MISSING = READING_LIMIT + 1
 
 TRACK = Struct(first="uint32_t", count="uint32_t", previous="int32_t", quiet_ms="uint32_t")
 """The chip keeps the window as the `count` readings from `first`. While it is not tracking, those are the missing
 ones, or none before the first sample."""
-STATE = Struct(elapsed_ms="uint32_t", due_ms="uint32_t", tracks=Array(TRACK, 3))
+STATE = Struct(elapsed_ms="uint32_t", due_ms="uint32_t", tracks=Array(TRACK, CHANNEL_COUNT))
 """The chip adds `elapsed_ms` to each track's `quiet_ms` only when a sample needs a closer look."""
 
 

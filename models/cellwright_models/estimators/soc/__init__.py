@@ -4,12 +4,13 @@ import numpy as np
 
 from cellwright_models.estimators.soc.exercise import exercise, usual
 from cellwright_models.estimators.soc.fitting import fit
-from cellwright_models.estimators.soc.parameters import NETWORK, ONE, Parameters
+from cellwright_models.estimators.soc.parameters import NETWORK, ONE, Flag, Parameters
 from cellwright_models.estimators.soc.presentation import PRESENTATION
 from cellwright_models.estimators.soc.reference import accepts, changed, run
 from cellwright_models.estimators.soc.state import STATE
 from cellwright_models.estimators.soc.survey import Settings, survey
 from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, SOC, Column, Estimator, Model, Output, Saved
+from cellwright_models.in_c import CEnum
 from cellwright_models.logs.full_charges import FULL_SHARE
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE
@@ -24,7 +25,12 @@ def truth(model: Model[Parameters], log: Log, _: Cell) -> Truth:
 
 
 BOUND = Output(
-    "soc_bound_centipercent", "int16_t", (Column("SOC Bound / %", 100),), "The truth is within this of SOC.", unknown=-1
+    "soc_bound_centipercent",
+    "int16_t",
+    (Column("SOC Bound / %", 100),),
+    "The error bound of soc_centipercent: the true SOC is within this many hundredths of a percent of it."
+    " It is -1 while unknown.",
+    unknown=-1,
 )
 
 ESTIMATOR = Estimator(
@@ -42,21 +48,43 @@ ESTIMATOR = Estimator(
             "display_centipercent",
             "int16_t",
             (Column("Display SOC / %", 100),),
-            "Usable charge, with no jumps.",
+            "The value to show to a user: the usable charge in hundredths of a percent, smoothed so that it does "
+            "not jump. It is -1 while unknown.",
             unknown=-1,
         ),
         Output(
-            "charge_left_uAh", "int32_t", (Column("Charge Left / Ah", 10**6),), "SOC times the capacity.", unknown=-1
+            "charge_left_uAh",
+            "int32_t",
+            (Column("Charge Left / Ah", 10**6),),
+            "The charge that is left in microamp-hours, which is SOC times the capacity. It is -1 while unknown.",
+            unknown=-1,
         ),
-        Output("time_to_empty_s", "int32_t", (Column("Time To Empty / s"),), "-1 unless discharging.", unknown=-1),
-        Output("time_to_full_s", "int32_t", (Column("Time To Full / s"),), "-1 unless charging.", unknown=-1),
+        Output(
+            "time_to_empty_s",
+            "int32_t",
+            (Column("Time To Empty / s"),),
+            "The time until empty in seconds. It is -1 unless the cell is discharging.",
+            unknown=-1,
+        ),
+        Output(
+            "time_to_full_s",
+            "int32_t",
+            (Column("Time To Full / s"),),
+            "The time until full in seconds. It is -1 unless the cell is charging.",
+            unknown=-1,
+        ),
         Output(
             "current_offset_uA",
             "int32_t",
             (Column("Current Offset / A", 10**6),),
-            "What the sensor reads at no current.",
+            "The current sensor's learned offset in microamps: what it reads when no current flows.",
         ),
-        Output("soc_flags", "uint16_t", (Column("SOC Flags / 1"),), "CW_SOC_ flags, or 0."),
+        Output(
+            "soc_flags",
+            "uint16_t",
+            (Column("SOC Flags / 1"),),
+            "The CW_SOC_ flags that apply to this estimate, or 0 for none.",
+        ),
     ),
     needs=("clock", "counter"),
     reads=("capacity",),
@@ -78,4 +106,6 @@ ESTIMATOR = Estimator(
     usual=usual,
     exercise=exercise,
     presentation=PRESENTATION,
+    enums=(CEnum(Flag, "cw_soc_flag", "CW_SOC_"),),
+    constants_in=__name__,
 )

@@ -6,9 +6,10 @@ from cellwright_models.estimators.spread.exercise import exercise
 from cellwright_models.estimators.spread.fitting import fit, hours_to_train_on
 from cellwright_models.estimators.spread.parameters import HORIZONS, NETWORK, Parameters, Settings
 from cellwright_models.estimators.spread.presentation import PRESENTATION
-from cellwright_models.estimators.spread.reference import SAVED, WARM_HOURS, accepts, changed, run
+from cellwright_models.estimators.spread.reference import SAVED, WARM_HOURS, Alert, accepts, changed, run
 from cellwright_models.estimators.spread.state import DAY_H, KEPT, STATE
 from cellwright_models.gauge.estimator import Column, Estimator, Model, Output
+from cellwright_models.in_c import CEnum
 from cellwright_models.logs.samples import CURRENT
 from cellwright_models.network.graph import packed_offsets
 
@@ -38,27 +39,47 @@ ESTIMATOR = Estimator(
             "hourly_spread_100uV",
             "int16_t",
             (Column("Hourly Spread / mV", 10),),
-            "The median of the last observed hour, or -1.",
+            "The median spread of the cell voltages in the last observed hour, in tenths of a millivolt. It is -1"
+            " while unknown.",
             unknown=-1,
         ),
-        Output("spread_warning", "uint8_t", (Column("Spread Warning / 1"),), "0, or a CW_SPREAD_ warning."),
+        Output(
+            "spread_warning",
+            "uint8_t",
+            (Column("Spread Warning / 1"),),
+            "The CW_SPREAD_ warning that stands, or 0 for none.",
+        ),
         Output(
             "hours_left",
             "int16_t",
             (Column("Time to Spread Limit / h"),),
-            "Until the spread may pass its limit, or -1 if not within a day.",
+            "The hours until the spread may reach its limit. It is 0 once it has, and -1 if that is not expected "
+            "within a day.",
             unknown=-1,
         ),
         Output(
             "warm_up_hours",
             "uint8_t",
             (Column("Warming Up / h"),),
-            "Hours still to observe. Until it is 0, the forecast is rough or unknown.",
+            "The hours that the gauge has still to observe. Until it is 0, the forecast is rough or unknown.",
             initial=WARM_HOURS,
         ),
-        _by_horizon("forecast_100uV", "Spread Forecast", "For the hour under way and the next 23, or -1."),
-        _by_horizon("forecast_low_100uV", "Spread Low", "The start of its 90 % interval."),
-        _by_horizon("forecast_high_100uV", "Spread High", "The end of its 90 % interval."),
+        _by_horizon(
+            "forecast_100uV",
+            "Spread Forecast",
+            "The spread that is forecast for the hour under way and each of the next 23, in tenths of a "
+            "millivolt. Each is -1 while unknown.",
+        ),
+        _by_horizon(
+            "forecast_low_100uV",
+            "Spread Low",
+            "The low end of each forecast's 90 % interval, in tenths of a millivolt. Each is -1 while unknown.",
+        ),
+        _by_horizon(
+            "forecast_high_100uV",
+            "Spread High",
+            "The high end of each forecast's 90 % interval, in tenths of a millivolt. Each is -1 while unknown.",
+        ),
     ),
     needs=("cells",),
     saved=SAVED,
@@ -75,4 +96,6 @@ ESTIMATOR = Estimator(
     sees_pack=True,
     exercise=exercise,
     presentation=PRESENTATION,
+    enums=(CEnum(Alert, "cw_spread_warning", "CW_SPREAD_"),),
+    constants_in=__name__,
 )

@@ -8,10 +8,16 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from cellwright_models.in_c import InC, Shared
 from cellwright_models.settings import Int16, Int32, Table
 
-HORIZONS, ONE = 24, 4096
+HORIZONS: Shared[int] = 24
+"""The number of hours that are forecast."""
+ONE: Shared[int] = 4096
+"""A departure as large as the level itself: 1 in Q12."""
 MEMBERS = ("last hour", "last few hours", "time of day", "time of day and last hour", "ARMA", "network")
+MEMBER_COUNT: Shared[int] = len(MEMBERS)
+"""The number of forecasts that are blended."""
 NETWORK = "forecaster"
 
 Kind = Literal["blend", "ar", "ma", "arma", "gru", "lstm"]
@@ -19,12 +25,12 @@ ByHorizon = Annotated[tuple[Int16, ...], Field(min_length=HORIZONS, max_length=H
 
 
 def _shares(weights: tuple[int, ...]) -> tuple[int, ...]:
-    if len(weights) != len(MEMBERS) or min(weights) < 0 or sum(weights) > ONE:
+    if min(weights) < 0 or sum(weights) > ONE:
         raise ValueError("each member needs a weight of 0 or more, and they sum to at most 4096")
     return weights
 
 
-Weights = Annotated[tuple[int, ...], AfterValidator(_shares)]
+Weights = Annotated[tuple[Int16, ...], Field(min_length=MEMBER_COUNT, max_length=MEMBER_COUNT), AfterValidator(_shares)]
 
 
 class Settings(Table):
@@ -38,24 +44,35 @@ class Settings(Table):
 
 
 class Arma(Table):
+    """An autoregressive moving-average (ARMA) model of the departures."""
+
     response: ByHorizon
-    """What a surprise adds to each later hour, in Q12."""
+    """The impulse response: what an innovation of 1 adds to each later hour, in Q12."""
     lags: ByHorizon
     """The autoregression's coefficients, in Q12."""
 
 
 class Feed(Table):
-    """How the network is fed and read. Gains are in Q8, and the output's in Q16."""
+    """How the network is fed and read."""
 
-    inputs: Literal[0, 3, 7]
     spread_gain: Int32
+    """A departure times this, in Q8, is the network's input."""
     load_gain: Int32
+    """The hour's mean load times this, in Q8, is the network's input."""
     centre_gain: Int32
-    centre_mV: Int16
+    """A typical cell's millivolts above centre_mV times this, in Q8, is the network's input."""
     output_gain: Int32
+    """The departure for each count of the network's output, in Q16."""
+    centre_mV: Int16
+    """A typical cell's voltage in training, in millivolts."""
     output_zero_point: Int16
+    """The count of the network's output that stands for 0."""
     state_zero_points: Annotated[tuple[Int16, ...], Field(min_length=4, max_length=4)]
-    state_stride: int = Field(ge=0, le=64)
+    """The count that stands for 0 in each of the network's recurrent states."""
+    inputs: Annotated[Literal[0, 3, 7], InC("uint8_t")]
+    """The number of the network's inputs, or 0 if there is no network."""
+    state_stride: Annotated[int, InC("uint8_t")] = Field(ge=0, le=64)
+    """The number of elements from one recurrent state to the next."""
 
 
 NO_ARMA = Arma(response=(0,) * HORIZONS, lags=(0,) * HORIZONS)
@@ -63,17 +80,21 @@ NO_FEED = Feed.model_validate(dict.fromkeys(Feed.model_fields, 0) | {"state_zero
 
 
 class Parameters(Table):
-    limit: int = Field(ge=1, le=15_000)
     level: int = Field(ge=0, le=15_000 << 8)
-    """In Q8 counts. It is used if `level_hours` is 0."""
-    level_hours: int = Field(ge=0, le=255)
-    """The observed hours that the level is a mean of."""
+    """The pack's level of spread, in Q8 tenths of a millivolt. It is used only if level_hours is 0."""
+    limit: Annotated[int, InC("int16_t")] = Field(ge=1, le=15_000)
+    """The spread to warn of, in tenths of a millivolt."""
+    level_hours: Annotated[int, InC("int16_t")] = Field(ge=0, le=255)
+    """The number of observed hours that the level is a mean of, or 0 for a fixed level."""
+    error: Annotated[int, InC("int16_t")] = Field(ge=0, le=ONE)
+    """The usual relative error of the next hour's forecast in Q12, until the gauge has seen its own."""
     arma: Arma
-    feed: Feed
+    """The ARMA member of the blend."""
     weights: Annotated[tuple[Weights, ...], Field(min_length=HORIZONS, max_length=HORIZONS)]
-    """For each horizon and member. What they leave of 1 goes to the level."""
-    error: int = Field(ge=0, le=ONE)
-    """The usual error of the next hour's forecast as a share of it, until the gauge has seen its own."""
+    """The weight of each member at each horizon, in Q12. What a row leaves of 1 goes to the level."""
     below: ByHorizon
+    """The low end of the interval at each horizon, as a multiple of the usual error in Q8."""
     above: ByHorizon
-    """The interval's ends, in Q8 such errors."""
+    """The high end of the interval at each horizon, as a multiple of the usual error in Q8."""
+    feed: Feed
+    """The scaling of the network member of the blend."""

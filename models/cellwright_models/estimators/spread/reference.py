@@ -37,8 +37,12 @@ SAVED = (
 
 
 class Alert(enum.IntEnum):
+    """The values of spread_warning."""
+
     EXPECTED = 1
+    """The spread may reach its limit in hours_left."""
     OVER = 2
+    """The spread of the last observed hour reached the limit."""
 
 
 class Track(NamedTuple):

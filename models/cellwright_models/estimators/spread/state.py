@@ -2,8 +2,12 @@
 
 from cellwright_models.estimators.spread.parameters import HORIZONS
 from cellwright_models.gauge.state import Array, Struct
+from cellwright_models.in_c import Shared
 
-DAY_H, KEPT = 24, 32
+DAY_H: Shared[int] = 24
+"""The hours in a day."""
+KEPT: Shared[int] = 32
+"""The most readings that an hour's median is taken from."""
 MOST_NETWORK_STATES = 256
 
 HOUR = Struct(

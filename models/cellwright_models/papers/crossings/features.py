@@ -7,32 +7,41 @@ import numpy as np
 from pydantic import Field
 
 from cellwright_models.arrays import Ints, compiled
-from cellwright_models.estimators.sampler.reference import LOST, NONE, START
+from cellwright_models.estimators.sampler.reference import LOST, NONE, START, Channel
 from cellwright_models.gauge.estimator import Estimates
 from cellwright_models.gauge.state import Array, State, Struct
+from cellwright_models.in_c import InC, Shared
 from cellwright_models.logs.samples import TICK_PERIOD
 from cellwright_models.settings import Int32, Table
 
-MOST_FEATURES = 64
-LATEST = 2**15 - 1
-VOLTAGE, CURRENT, TEMPERATURE = range(3)
+MOST_FEATURES: Shared[int] = 64
+"""The most levels that the three ladders have together. The time of each is a feature."""
+LATEST: Shared[int] = 2**15 - 1
+"""The time of a level that was passed later than an int16 can say."""
+VOLTAGE, CURRENT, TEMPERATURE = (channel.value for channel in Channel)
 
 
 class Ladder(Table):
     """Levels of one channel, in the order in which a discharge passes them."""
 
     first: Int32
+    """The first level, in the unit of the channel's reading."""
     step: Int32
-    count: int = Field(ge=0, le=MOST_FEATURES)
+    """From each level to the next, in the same unit. It is negative for a reading that falls."""
+    count: Annotated[int, InC("uint8_t")] = Field(ge=0, le=MOST_FEATURES)
+    """The number of levels."""
 
 
 class Layout(Table):
+    """Which levels are timed, and when a discharge counts."""
+
     ladders: Annotated[tuple[Ladder, ...], Field(min_length=3, max_length=3)]
+    """The levels of each CW_CHANNEL_."""
     full_uV: Int32
-    """A discharge counts only if the voltage has been this high since the one before."""
+    """A discharge counts only if the voltage has reached this many microvolts since the one before."""
     load_uA: Int32
-    """It lasts while the current is at most this, and times are counted from when it got there."""
-    time_shift: int = Field(ge=0, le=16)
+    """A discharge lasts while the current is at most this many microamps, and is timed from when it got there."""
+    time_shift: Annotated[int, InC("uint8_t")] = Field(ge=0, le=16)
     """A time in milliseconds, shifted right by this, is a feature."""
 
 

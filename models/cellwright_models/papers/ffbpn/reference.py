@@ -9,6 +9,7 @@ from cellwright_models.arrays import Ints, held
 from cellwright_models.fixed.input_scaling import InputScaling, scale_inputs
 from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, SOC, Estimates, Model
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import CURRENT, TEMPERATURE, VOLTAGE, Samples, is_present
 from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_graph
@@ -16,10 +17,15 @@ from cellwright_models.settings import Table
 
 NETWORK = "ffbpn"
 INPUTS = (CURRENT, VOLTAGE, TEMPERATURE)
-SOC_GAIN_BITS = 16
+INPUT_COUNT: Shared[int] = len(INPUTS)
+"""The number of the network's inputs."""
+SOC_GAIN_BITS: Shared[int] = 16
+"""The fraction bits of output_gain."""
 
 
 class Flag(enum.IntFlag):
+    """The bits of soc_flags."""
+
     HELD = 1
     """A reading was missing, so the estimate is the one from before."""
     OUT_OF_RANGE = 2
@@ -28,10 +34,13 @@ class Flag(enum.IntFlag):
 
 class Parameters(Table):
     inputs: tuple[InputScaling, InputScaling, InputScaling]
+    """The scaling of the current, the voltage and the temperature, in that order."""
     output_zero_point: int = Field(ge=-128, le=127)
+    """The count of the network's output that stands for an SOC of 0."""
     output_gain: int = Field(ge=0, lt=2**31)
     """Centipercent for each count of the network's output, in Q16."""
     every_sample: bool
+    """Whether the network runs on every sample, or only on those that raise an event."""
 
 
 def soc_centipercent(parameters: Parameters, network: Graph, readings: Ints) -> Ints:

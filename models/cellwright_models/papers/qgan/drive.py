@@ -10,11 +10,11 @@ from cellwright_models.fixed.low_pass import lag_gain, mix, share
 from cellwright_models.gauge.estimator import Estimates
 from cellwright_models.gauge.state import State
 from cellwright_models.logs.samples import CURRENT, READING_LIMIT, TEMPERATURE, VOLTAGE, Samples
-from cellwright_models.papers.qgan.parameters import LAGS_S, LARGEST_RATE, RATE_BITS, Parameters
+from cellwright_models.papers.qgan.parameters import C_RATE_BITS, LAGS_S, LARGEST_C_RATE, Parameters
 from cellwright_models.papers.qgan.state import FRAME_MS, REFRESH_MS
 
 DAY_MS = 86_400_000
-AT_REST, PARKED_MS, PRIOR_MS, RECALLED_MS = 2**RATE_BITS // 50, 30_000, 60_000, 600_000
+AT_REST, PARKED_MS, PRIOR_MS, RECALLED_MS = 2**C_RATE_BITS // 50, 30_000, 60_000, 600_000
 LAG_COUNT = len(LAGS_S)
 
 
@@ -43,8 +43,7 @@ def usable(parameters: Parameters, samples: Samples) -> Bools:
 
 
 def rate_of(parameters: Parameters, current_uA: Ints) -> Ints:
-    limit = LARGEST_RATE << RATE_BITS
-    return (current_uA * parameters.charge_gain >> 44 - RATE_BITS).clip(-limit, limit)
+    return (current_uA * parameters.charge_gain >> 44 - C_RATE_BITS).clip(-LARGEST_C_RATE, LARGEST_C_RATE)
 
 
 @compiled

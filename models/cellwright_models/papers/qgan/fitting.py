@@ -18,11 +18,11 @@ from cellwright_models.network.quantizer import quantize
 from cellwright_models.papers.qgan import scores
 from cellwright_models.papers.qgan.generator import network_inputs, terms
 from cellwright_models.papers.qgan.parameters import (
+    C_RATE_BITS,
     INPUTS,
     KNOTS,
     NETWORK,
     NO_LIMITS,
-    RATE_BITS,
     VOLTS_PER_OUTPUT,
     Allowed,
     Limits,
@@ -70,7 +70,7 @@ def _outline(found: Survey, runs: Sequence[Run]) -> Parameters:
         seen_uA=min(round(np.quantile(np.abs(rates), 0.9999) * cell.capacity_uAh), cell.largest_uA),
         coldest_mdegC=round(1000 * coldest) - 2000 * bool(coldest <= hottest),
         hottest_mdegC=round(1000 * hottest) + 2000 * bool(coldest <= hottest),
-        usual_rates=(round(2**RATE_BITS * rates.mean()), round(2**RATE_BITS * np.abs(rates).mean())),
+        usual_rates=(round(2**C_RATE_BITS * rates.mean()), round(2**C_RATE_BITS * np.abs(rates).mean())),
         middles=(0,) * INPUTS,
         gains=(0,) * INPUTS,
         reaches=(32_767,) * INPUTS,
@@ -82,7 +82,7 @@ def _outline(found: Survey, runs: Sequence[Run]) -> Parameters:
     lags = np.vstack([scores.free_drive(blank, run).lags for run in runs])
     lows, highs = (
         np.array([0, 1000 * coldest, *lags.min(axis=0)]),
-        np.array([2**RATE_BITS, 1000 * hottest, *lags.max(axis=0)]),
+        np.array([2**C_RATE_BITS, 1000 * hottest, *lags.max(axis=0)]),
     )
     # A temperature that hardly changed in training says nothing, and must not be read as if it did.
     gains = np.rint(32_767 * 2**21 / np.maximum(highs - lows, 4000)) * (highs - lows > 4000)
@@ -107,7 +107,7 @@ def fit_generator(
         inputs = network_inputs(parameters, np.rint(FULL * soc).astype(np.int64), drive.mdegC, drive.lags) / 32_767
         is_known = np.isfinite(run.soc + run.log.current_a) & (np.arange(len(soc)) >= RUN_IN_S)
         parts.append(
-            (inputs, terms(drive.rate, drive.lags) / 2**RATE_BITS, soc, np.where(is_known, run.log.voltage_v, np.nan))
+            (inputs, terms(drive.rate, drive.lags) / 2**C_RATE_BITS, soc, np.where(is_known, run.log.voltage_v, np.nan))
         )
     seconds = Seconds(*map(np.concatenate, zip(*parts, strict=True)))
     first_ocv_v = np.array(fit_two_rc(runs, [(10, 300)])["weights"][:KNOTS])

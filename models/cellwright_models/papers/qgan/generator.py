@@ -12,13 +12,13 @@ from cellwright_models.logs.samples import is_present
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.papers.qgan.drive import Drive
 from cellwright_models.papers.qgan.parameters import (
+    C_RATE_BITS,
     GAINS,
     KNOT_BITS,
     KNOTS,
     LAGS_S,
     LEAST_SIGMA_V,
     NETWORK,
-    RATE_BITS,
     SOC_BITS,
     Parameters,
 )
@@ -31,7 +31,7 @@ PART_BITS = SOC_BITS - KNOT_BITS
 def network_inputs(parameters: Parameters, soc: Ints, mdegC: Ints, lags: Ints) -> Ints:
     """An unknown temperature is taken for the middle one."""
     middles = np.array(parameters.middles)
-    values = np.column_stack([soc >> SOC_BITS - RATE_BITS, np.where(is_present(mdegC), mdegC, middles[1]), lags])
+    values = np.column_stack([soc >> SOC_BITS - C_RATE_BITS, np.where(is_present(mdegC), mdegC, middles[1]), lags])
     reaches = np.array(parameters.reaches)
     return ((values - middles) * np.array(parameters.gains) >> 20).clip(-reaches, reaches)
 
@@ -46,14 +46,14 @@ def resistances(model: Model[Parameters], soc: Ints, mdegC: Ints, lags: Ints) ->
 
 def terms(rate: Ints, lags: Ints) -> Ints:
     """What each resistance multiplies. The second saturates, as the drop over an electrode's surface does."""
-    saturated = np.sign(rate) * ((np.abs(rate) << RATE_BITS) // (2**RATE_BITS + 2 * np.abs(rate)))
+    saturated = np.sign(rate) * ((np.abs(rate) << C_RATE_BITS) // (2**C_RATE_BITS + 2 * np.abs(rate)))
     return np.column_stack([rate, saturated, rate, saturated, lags[:, 1:5]])
 
 
 def drops(found: Ints, terms: Ints) -> tuple[Ints, Ints]:
     """The direct one, and that toward which U moves."""
     products = found[..., :GAINS] * terms
-    direct, lagged = (each.sum(axis=-1) >> RATE_BITS for each in (products[..., :DIRECT], products[..., DIRECT:]))
+    direct, lagged = (each.sum(axis=-1) >> C_RATE_BITS for each in (products[..., :DIRECT], products[..., DIRECT:]))
     return direct.clip(-LARGEST_DROP_UV, LARGEST_DROP_UV), lagged.clip(-LARGEST_DROP_UV, LARGEST_DROP_UV)
 
 

@@ -12,7 +12,7 @@ from cellwright_models.logs.samples import is_present
 from cellwright_models.papers.qgan.drive import Drive, rate_of
 from cellwright_models.papers.qgan.generator import drops, resistances, rested_uV, terms
 from cellwright_models.papers.qgan.inversion import Fitted
-from cellwright_models.papers.qgan.parameters import AHEAD_S, GAINS, LAGS_S, RATE_BITS, SOC_BITS, Parameters
+from cellwright_models.papers.qgan.parameters import AHEAD_S, C_RATE_BITS, GAINS, LAGS_S, SOC_BITS, Parameters
 from cellwright_models.papers.qgan.state import FULL
 
 HALVINGS, LEAST_STEP_UV, SIGMAS, TOO_COLD_MDEGC = 6, 10_000, 2, 5000
@@ -46,7 +46,7 @@ class Outlook:
         targets = np.column_stack([*[rate] * (len(LAGS_S) - 1), np.abs(rate)])
         gains = np.array([lag_gain(AHEAD_S, each) for each in LAGS_S])
         lags = mix(self.drive.lags[frames], targets, gains)  # type: ignore[arg-type]
-        soc = (self.fitted.soc[frames] + (rate * ((AHEAD_S << SOC_BITS) // 3600) >> RATE_BITS)).clip(0, FULL)
+        soc = (self.fitted.soc[frames] + (rate * ((AHEAD_S << SOC_BITS) // 3600) >> C_RATE_BITS)).clip(0, FULL)
         found = resistances(self.model, soc, self.drive.mdegC[frames], lags)  # type: ignore[arg-type]
         then_uV = rested_uV(parameters, soc) + sum(drops(found, terms(rate, lags)))  # type: ignore[arg-type]
         return then_uV - self.fitted.voltage_uV[frames], found[:, GAINS]

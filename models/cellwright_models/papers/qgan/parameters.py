@@ -1,4 +1,4 @@
-"""The voltage model's settings, and its integer parameters. A rate is a current in capacities an hour."""
+"""The voltage model's settings, and its integer parameters. A C-rate is a current over the rated capacity."""
 
 import enum
 import itertools
@@ -6,25 +6,51 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cellwright_models.in_c import InC, Shared
 from cellwright_models.logs.samples import READING_LIMIT
 from cellwright_models.settings import Int32, Pointed, Table
 
 NETWORK = "generator"
-KNOT_BITS, SOC_BITS, RATE_BITS = 5, 30, 20
-KNOTS, LARGEST_RATE = 2**KNOT_BITS + 1, 64
+SOC_BITS: Shared[int] = 30
+"""The fraction bits of SOC."""
+C_RATE_BITS: Shared[int] = 20
+"""The fraction bits of a C-rate."""
+CHARGE_GAIN_BITS: Shared[int] = 44
+"""The fraction bits of charge_gain."""
+INPUT_GAIN_BITS: Shared[int] = 20
+"""The fraction bits of the gains of the network's inputs."""
+KNOT_BITS = 5
+KNOTS: Shared[int] = 2**KNOT_BITS + 1
+"""The number of evenly spaced SOCs at which the OCV is tabled."""
+LARGEST_C_RATE: Shared[int] = 64 << C_RATE_BITS
+"""A C-rate is limited to this, which is 64C, either way."""
 LAGS_S = (3, 12, 60, 300, 1500, 60)
-"""Of the rate. The last is of its size."""
-INPUTS, GAINS = 2 + len(LAGS_S), 8
-"""The network takes SOC, temperature and the lags. It gives GAINS resistances, and then its own usual error."""
+"""The time constants of the C-rate's lags. The last lag is of its magnitude."""
+LAGS_MS: Shared[tuple[int, ...]] = tuple(1000 * lag_s for lag_s in LAGS_S)
+"""The time constants of the C-rate's lags, in milliseconds. The last lag is of its magnitude."""
+LAGS: Shared[int] = len(LAGS_S)
+"""The number of lags."""
+INPUTS: Shared[int] = 2 + LAGS
+"""The number of the network's inputs: SOC, the temperature and the lags."""
+GAINS: Shared[int] = 8
+"""The number of resistances that the network gives. Its last output, after those, is the sigma of its voltage."""
 VOLTS_PER_OUTPUT, LEAST_SIGMA_V = 0.1, 0.002
 AHEAD_S = 10
 
 
 class Flag(enum.IntFlag):
+    """The bits of soc_flags."""
+
     HELD = 1
+    """The voltage or the current is missing or impossible, so the estimate is the one from before."""
     OUT_OF_RANGE = 2
+    """The temperature or the current is beyond those of training."""
     SETTLING = 4
-    UNLIKE_ITSELF = 8
+    """The gauge started only minutes ago."""
+    MODEL_MISMATCH = 8
+    """The voltage has been far from the model's for minutes."""
+    UNLIKE_ITSELF = MODEL_MISMATCH
+    """The earlier name of CW_SOC_MODEL_MISMATCH."""
 
 
 class Ratings(Table):
@@ -64,15 +90,25 @@ class Settings(Table):
 
 
 class Allowed(Table):
+    """The currents that the cell's data sheet allows at one temperature."""
+
     mdegC: int = Field(ge=-100_000, le=150_000)
+    """The temperature, in thousandths of a degree Celsius."""
     charge_uA: int = Field(ge=0, le=READING_LIMIT)
+    """The largest charging current, in microamps."""
     discharge_uA: int = Field(ge=0, le=READING_LIMIT)
+    """The largest discharging current, in microamps. It is 0 or more."""
 
 
 class Limits(Table):
+    """What the state of power (SOP) must respect."""
+
     table: Annotated[tuple[Allowed, ...], Pointed("cw_qgan_allowed", "rows"), Field(max_length=32)]
+    """The allowed currents by rising temperature. With no rows, nothing is allowed."""
     lowest_uV: Int32
+    """A discharge must keep the lowest cell above this many microvolts."""
     highest_uV: Int32
+    """A charge must keep the highest cell below this many microvolts."""
 
 
 NO_LIMITS = Limits(table=(), lowest_uV=0, highest_uV=0)
@@ -80,26 +116,39 @@ NO_LIMITS = Limits(table=(), lowest_uV=0, highest_uV=0)
 
 class Parameters(Table):
     capacity_uAh: int = Field(ge=20_000, le=READING_LIMIT)
+    """The rated capacity of one cell, in microamp-hours."""
     charge_gain: int = Field(ge=1, lt=2**31)
-    """2^44 over the capacity."""
+    """The SOC that one microamp-hour adds, in Q44: 2^44 over the capacity."""
     charge_uV: Int32
+    """The charge voltage, in microvolts."""
     lowest_uV: Int32
+    """A voltage below this, in microvolts, is impossible."""
     highest_uV: Int32
+    """A voltage above this, in microvolts, is impossible."""
     largest_uA: Int32
-    """Readings beyond these three are impossible."""
+    """A current beyond this either way, in microamps, is impossible."""
     seen_uA: int = Field(ge=0, le=READING_LIMIT)
+    """The largest current that training covered, in microamps."""
     coldest_mdegC: Int32
+    """The lowest temperature that training covered, in thousandths of a degree Celsius. If it had no temperatures,
+    this is above hottest_mdegC."""
     hottest_mdegC: Int32
-    """What training saw. With no temperatures, the coldest is above the hottest."""
+    """The highest temperature that training covered, in thousandths of a degree Celsius."""
     usual_rates: tuple[Int32, Int32]
-    """The mean rate of the training runs, and its mean size."""
+    """The mean C-rate of the training runs and its mean magnitude, in Q20."""
     middles: Annotated[tuple[Int32, ...], Field(min_length=INPUTS, max_length=INPUTS)]
+    """The value of each input that the network sees as 0, in that input's unit."""
     gains: Annotated[tuple[Int32, ...], Field(min_length=INPUTS, max_length=INPUTS)]
-    reaches: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**15)], ...], Field(min_length=INPUTS, max_length=INPUTS)]
-    """An input of the network is its value less its middle, times its gain in Q20, and within its reach."""
+    """An input less its middle, times this in Q20, is the network's count."""
+    reaches: Annotated[
+        tuple[Annotated[int, Field(ge=0, lt=2**15), InC("int16_t")], ...], Field(min_length=INPUTS, max_length=INPUTS)
+    ]
+    """The network's count of each input is limited to this, either way."""
     output_gain: int = Field(ge=0, lt=2**23)
-    """Microvolts for each count of its outputs, in Q8."""
+    """The microvolts for each count of the network's outputs, in Q8."""
     ocv_uV: Annotated[tuple[Annotated[int, Field(ge=0, le=8_000_000)], ...], Field(min_length=KNOTS, max_length=KNOTS)]
+    """The open-circuit voltage (OCV) in microvolts, at even steps of SOC from 0 to 1."""
     most_misfit: int = Field(ge=1, lt=2**31)
-    """The running size of the residual, in Q16 usual errors, beyond which the cell is unlike itself."""
+    """A running magnitude of the innovation above this, in Q16 sigmas, is a model mismatch."""
     limits: Limits
+    """What the current limits must respect."""
