@@ -12,6 +12,7 @@ from cellwright_codegen.manifests import manifests
 from cellwright_codegen.manual import gauge_header, public_headers, readme, sample_sizes, values_header
 from cellwright_codegen.network import Goal
 from cellwright_codegen.placement import place_files
+from cellwright_codegen.publishing import publish_declarations
 from cellwright_codegen.runtime import runtime_files, runtime_version
 from cellwright_codegen.self_test import self_test
 from cellwright_codegen.wire import wire_of
@@ -49,7 +50,9 @@ def library_sources(
 
     files["cw_types.h"] = files["cw_types.h"].replace(UNSTAMPED, f"#define CW_RUNTIME_VERSION 0x{version}\n")
     files["cw_names.h"] = _names(name, files)
-    files["cw_values.h"] = values_header(gauge)
+    published = publish_declarations(gauge.layout, files)
+    files |= published.private_headers
+    files["cw_values.h"] = values_header(gauge, published.declarations)
     files["cw_layout.h"] = render(
         "cw_layout.h",
         sizes={size: value for size, value in gauge.sizes.items() if size not in sample_sizes(gauge)},

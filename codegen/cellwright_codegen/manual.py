@@ -15,7 +15,7 @@ STATE_FRAME_BYTES = 7
 """The format, the length and the CRC."""
 HEADERS_OF_EVERY_GAUGE = {
     "cw_gauge.h": "The calls that start, feed, read, set, save and restore a gauge.",
-    "cw_values.h": "Each member of a sample and of an estimate, and the tags of what can be set.",
+    "cw_values.h": "Each member of a sample and of an estimate, their flags, and the tags of what can be set.",
 }
 
 
@@ -39,7 +39,8 @@ def readme(gauge: Gauge, name: str) -> str:
     return render("README.md", name=name, gauge=gauge, purposes=_purposes(gauge.layout), example=_example(gauge, name))
 
 
-def values_header(gauge: Gauge) -> str:
+def values_header(gauge: Gauge, declarations: Iterable[str]) -> str:
+    """`declarations` are the estimators' public flags, constants and structs, as C."""
     layout = gauge.layout
     outputs = {f"estimate.{each.name}": each for each in layout.outputs}
     members = [outputs[each.path] for each in layout.state.members(gauge.sizes) if each.path in outputs]
@@ -47,7 +48,8 @@ def values_header(gauge: Gauge) -> str:
         "cw_values.h",
         layout=layout,
         sizes=sample_sizes(gauge),
-        members=[(each, _output_comment(each)) for each in members],
+        members=members,
+        declarations=declarations,
         state_bytes=_state_bytes(layout.saved),
     )
 
@@ -72,12 +74,8 @@ def _first_sentence(header: str, text: str) -> str:
 def _example(gauge: Gauge, name: str) -> str:
     usual = new_script(gauge).fed()
     readings = {each.name: usual[each.name] for each in gauge.layout.inputs if not each.length and usual[each.name]}
-    return render("example.c", name=name, readings=readings, shown=main_output(gauge.layout))
-
-
-def _output_comment(output: Output) -> str:
-    unknown = "" if output.unknown is None else f" It is {output.unknown} while unknown."
-    return output.meaning + unknown
+    arrays = {each.name: usual[each.name] for each in gauge.layout.inputs if each.length}
+    return render("example.c", name=name, readings=readings, arrays=arrays, shown=main_output(gauge.layout))
 
 
 def _state_bytes(saved: Iterable[Saved]) -> int:

@@ -8,8 +8,8 @@ from typing import Annotated
 import pytest
 from pydantic import Field
 
+import cellwright
 from cellwright_codegen.declarations import declaration_headers
-from cellwright_codegen.runtime import RUNTIME
 from cellwright_models.gauge.registry import registered
 from cellwright_models.in_c import CEnum, InC, Shared
 from cellwright_models.settings import Int16, Int32, Pointed, Table
@@ -68,13 +68,14 @@ int main(void) {
 """
 
 
-def test_c_sees_the_constants_flags_and_members_that_python_declares(tmp_path):
+def test_c_sees_the_constants_flags_and_members_that_python_declares(gauge, tmp_path):
     need_tools("gcc")
     text = header(enums=(CEnum(Alarm, "cw_toy_alarm", "CW_TOY_"),), constants_in=__name__)
     assert "/* The voltage, in microvolts. */\n    int32_t voltage_uV;" in text
     assert "PRIVATE" not in text
     (tmp_path / "main.c").write_text(text + PROGRAM)
-    subprocess.run(["gcc", *STRICT, "-I", RUNTIME / "core", "main.c", "-o", "main"], cwd=tmp_path, check=True)
+    cellwright.generate(gauge, tmp_path)
+    subprocess.run(["gcc", *STRICT, "-Isrc/internal", "main.c", "-o", "main"], cwd=tmp_path, check=True)
     # The count and the shift share the two bytes between the bias and the grid.
     assert subprocess.check_output([tmp_path / "main"], text=True) == "4 8589934592 70000 4 8 6 6"
 

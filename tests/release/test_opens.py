@@ -132,6 +132,12 @@ def test_generate_replaces_the_files_that_the_release_wrote_and_no_others(genera
     assert (generated / "src/mine.c").read_text() == "int mine;"
 
 
+def test_generate_leaves_no_header_of_the_release_where_it_no_longer_belongs(generated):
+    assert (generated / "src/cw_types.h").exists()
+    written = cellwright.generate(stored_gauge("ffbpn"), generated)
+    assert {each for each in generated.rglob("*") if each.is_file()} == {*written, generated / ".cellwright.json"}
+
+
 def test_generate_keeps_a_file_of_the_release_that_was_edited(generated):
     (generated / "src/my_cell.h").write_text("/* Edited. */")
     with pytest.raises(cellwright.InputError, match=r"my_cell\.h"):

@@ -1,7 +1,7 @@
 /* Changes a pack's settings at run time, so that one firmware serves several packs.
  *
- * A gauge starts with the settings that it was generated with, so this call is optional. For a
- * gauge called my_pack:
+ * A gauge starts with the settings that it was generated with, so this call is optional.
+ * cw_values.h describes each member of cw_pack_settings. For a gauge called my_pack:
  *
  *     cw_gauge_init(&gauge, &my_pack);
  *     cw_pack_settings settings = my_pack.pack->settings;
