@@ -10,19 +10,20 @@ from typing import Any
 import numpy as np
 
 import cellwright
-from cellwright import reports
-from cellwright.console import table
 from cellwright.datasets import nasa_cell
-from cellwright.scoring.capacity import score_life, score_one_window, score_whole_log
+from cellwright.report import plain_text
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats
+from cellwright_models.estimators.capacity.scoring import score_one_window, score_whole_log
 from cellwright_models.estimators.life.fitting import History, history_of, life_error
+from cellwright_models.estimators.life.scoring import score_life
 from cellwright_models.gauge import Gauge, fit_gauge
 from cellwright_models.gauge.estimator import Estimates
 from cellwright_models.gauge.recipe import load_recipe, parse_recipe
 from cellwright_models.gauge.storage import save_gauge
 from cellwright_models.logs.cycles import Cycle, find_cycles, record_charge_ah
 from cellwright_models.logs.log import Log
+from cellwright_models.text_tables import table
 
 CELLS, UNLIKE = ("B0005", "B0006", "B0007", "B0018"), ("B0029", "B0047", "B0050")
 RATED_AH, END_AH, FIRST_SCORED = 2.0, 1.4, 50
@@ -83,7 +84,7 @@ def main() -> None:
         started, others = time.perf_counter(), [each for each in logs.values() if each is not log]
         gauge = fit_gauge(recipe, others)
         print(f"\nWithout {name}, in {time.perf_counter() - started:.0f} s:")
-        print(*list(reports.training(gauge, None).lines)[-20:], sep="\n", flush=True)
+        print(*list(plain_text.training(gauge, None).lines)[-20:], sep="\n", flush=True)
         if arguments.keep:
             save_gauge(gauge, arguments.keep / name)
         cell = gauge.models["capacity"].parameters.cell
@@ -110,7 +111,7 @@ def main() -> None:
         known = gauge.run(gauge.samples(cellwright.read_log(nasa_cell(name))))["capacity_uAh"] >= 0
         print(f"{name}, at another temperature: a capacity is given on {known.mean():.0%} of its samples")
     for cpu in CPUS:
-        print(*reports.profile(cellwright.profile(gauge, cpu, log=log.rows(cycles[5].rows))).lines, sep="\n")
+        print(*plain_text.profile(cellwright.profile(gauge, cpu, log=log.rows(cycles[5].rows))).lines, sep="\n")
         print(f"  The sampler takes {quiet_sampler(cpu)} of them, for a sample that raises no event")
 
 

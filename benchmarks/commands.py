@@ -15,10 +15,10 @@ import numpy as np
 
 import cellwright
 from benchmarks.timing import measure_command
-from cellwright.console import table
 from cellwright.datasets import SIMULATED_LOG
 from cellwright.papers.station import simulate_station
 from cellwright_models.logs.log import Log
+from cellwright_models.text_tables import table
 
 SIZES = {"small": 1, "usual": 10, "ten times": 100}
 Job = tuple[str, Callable[[], Any]]

@@ -8,8 +8,8 @@ import numpy as np
 
 import cellwright
 from benchmarks.timing import measure_command
-from cellwright.console import table
 from cellwright.datasets import VEHICLES, data_folder
+from cellwright_models.text_tables import table
 
 
 def main() -> None:

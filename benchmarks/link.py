@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cellwright
-from cellwright import reports
+from cellwright.report import plain_text
 from cellwright_hil.bench import Bench
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
@@ -72,7 +72,7 @@ def main() -> None:
     arguments = parser.parse_args()
     gauge, log = cellwright.load_gauge(arguments.gauge), cellwright.read_log(arguments.log).rows(slice(5000))
     with slow_line(build(project_files(gauge), find_board("host"))) as url:
-        print(*reports.replay(Bench(port=url).replay(gauge, log)).lines, sep="\n")
+        print(*plain_text.replay(Bench(port=url).replay(gauge, log)).lines, sep="\n")
     subprocess.run(["arm-none-eabi-size", build(project_files(gauge, live=True), find_board("stm32f072"))], check=True)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from cellwright.console import table
+from cellwright_models.text_tables import table
 
 READERS = {"polars": "polars.read_csv(path)", "ours": "cellwright.read_log(path)"}
 RUNS = 5

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import cellwright
-from cellwright import reports
-from cellwright.console import table
 from cellwright.datasets import nasa_cell
+from cellwright.report import plain_text
+from cellwright_models.text_tables import table
 
 CELLS = ("B0005", "B0006", "B0007", "B0018")
 CHIP = "stm32f405"
@@ -61,7 +61,7 @@ def main() -> None:
             sys.exit(str(error))
         print_updates(Path(folder, "gauge"))
         print_replays(Path(folder, "gauge"))
-    print(*reports.reproduction(cellwright.reproduce("ffbpn", board=CHIP)).lines, sep="\n")
+    print(*plain_text.reproduction(cellwright.reproduce("ffbpn", board=CHIP)).lines, sep="\n")
 
 
 if __name__ == "__main__":

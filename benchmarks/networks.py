@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.peers import emlearn_profile, emx_profile
 from benchmarks.shapes import drawn_shapes, fixed_shapes
-from cellwright.console import table
 from cellwright_codegen.network import Goal, compile_graph
 from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import Profile, profile_network
 from cellwright_models.network.layers import Layer, input_width, step_graph
 from cellwright_models.network.quantizer import Precision, quantize
+from cellwright_models.text_tables import table
 
 CPUS = ("cortex-m4", "cortex-m3", "cortex-m0", "rv32imc")
 

@@ -10,8 +10,8 @@ from examples.packs import scenarios
 from examples.packs.simulation import E_BIKE, HERE, HOME_BATTERY, LFP, NMC, commute, household, ride
 
 import cellwright
-from cellwright import reports
 from cellwright.datasets import data_folder, panasonic_drives
+from cellwright.report import plain_text
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats
 from cellwright_models.estimators.pack.parameters import Flag
@@ -28,7 +28,7 @@ def panasonic(folder: Path | None) -> None:
     print(f"Training took {time.perf_counter() - started:.0f} s.")
     testing = panasonic_drives()[1]
     for files in (testing, [each for each in testing if each.name.startswith("25degC")]):
-        print(*reports.evaluation(cellwright.evaluate(gauge, files)).lines, sep="\n", flush=True)
+        print(*plain_text.evaluation(cellwright.evaluate(gauge, files)).lines, sep="\n", flush=True)
 
 
 def compiled(gauge: Gauge, log: Log) -> dict[str, Floats]:
@@ -72,7 +72,7 @@ def e_bike(folder: Path | None) -> None:
             ("cell", plain, log.per_cell(13, 4)),
             ("pack", cellwright.configure(plain, E_BIKE.settings), log),
         ):
-            print(name, *reports.profile(cellwright.profile(each, cpu, log=fed)).lines, sep="\n")
+            print(name, *plain_text.profile(cellwright.profile(each, cpu, log=fed)).lines, sep="\n")
 
 
 def home_battery(folder: Path | None) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import cellwright
-from cellwright import reports
 from cellwright.arguments import LogSource
 from cellwright.datasets import data_folder, panasonic_drives
+from cellwright.report import plain_text
 from cellwright_hil.bench import Bench
 from cellwright_models.estimators.soc.tuning import bound_scores
 from cellwright_models.gauge import Gauge
@@ -24,14 +24,14 @@ PLATEAU = (0.8, 0.6, 0.4)
 def train(logs: Sequence[LogSource], capacity_ah: float, folder: Path | None) -> Gauge:
     started = time.perf_counter()
     gauge = cellwright.train(logs, folder, capacity_ah=capacity_ah)
-    print(*list(reports.training(gauge, None).lines)[-6:], sep="\n")
+    print(*list(plain_text.training(gauge, None).lines)[-6:], sep="\n")
     print(f"That is validation. Training took {time.perf_counter() - started:.0f} s.", flush=True)
     return gauge
 
 
 def evaluate(gauge: Gauge, logs: Sequence[LogSource]) -> None:
     started = time.perf_counter()
-    print(*reports.evaluation(cellwright.evaluate(gauge, logs)).lines, sep="\n")
+    print(*plain_text.evaluation(cellwright.evaluate(gauge, logs)).lines, sep="\n")
     print(f"Evaluating took {time.perf_counter() - started:.0f} s.", flush=True)
 
 
@@ -40,7 +40,7 @@ def panasonic(folder: Path | None) -> None:
     gauge = train(training, 2.9, folder)
     evaluate(gauge, testing)
     for cpu in CPUS:
-        print(*reports.profile(cellwright.profile(gauge, cpu, log=testing[0])).lines, sep="\n")
+        print(*plain_text.profile(cellwright.profile(gauge, cpu, log=testing[0])).lines, sep="\n")
 
 
 def nmc(folder: Path | None) -> None:

@@ -9,19 +9,20 @@ import numpy as np
 
 import cellwright
 from benchmarks.peers import emx_profile
-from cellwright.console import table
 from cellwright.datasets import VEHICLES, data_folder
 from cellwright.papers.station import Fault, simulate_station
-from cellwright.scoring.spread import alarms
 from cellwright_codegen.network import compile_graph
 from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import profile_network
 from cellwright_models.estimators.cells.weakness import HIGH_RESISTANCE, LOW_CHARGE
 from cellwright_models.estimators.spread.networks import from_lists
 from cellwright_models.estimators.spread.parameters import NETWORK
+from cellwright_models.estimators.spread.scoring import Alarm, alarms
 from cellwright_models.gauge import Gauge, fit_gauge
+from cellwright_models.gauge.estimator import Estimates
 from cellwright_models.gauge.recipe import parse_recipe
 from cellwright_models.logs.log import Log
+from cellwright_models.text_tables import table
 
 DAYS, FAULT_DAY, PACKS = 90, 30, 10
 SIZES: dict[Any, float] = {"leak": 0.25, "capacity": 0.3, "resistance": 8.0}
@@ -47,7 +48,7 @@ def costs() -> Iterator[list[str]]:
         yield [f"{model}, {precision}", *(f"{each:,}" if each else "-" for each in row)]
 
 
-def compiled_alarms(gauge: Gauge, log: Log) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def compiled_alarms(gauge: Gauge, log: Log) -> tuple[list[Alarm], Estimates]:
     verdict = cellwright.replay(gauge, log)
     assert verdict.passed, verdict.failures
     return alarms(log, verdict.estimates), verdict.estimates

@@ -3,10 +3,10 @@
 import numpy as np
 import xgboost
 
-from cellwright.console import table
 from cellwright_codegen.boosted import compile_trees
 from cellwright_hil.emulation.network import NAME
 from cellwright_hil.profile import profile_trees
+from cellwright_models.text_tables import table
 from cellwright_models.trees.packing import Tree
 from cellwright_models.trees.xgboost_json import Ensemble, read_xgboost
 

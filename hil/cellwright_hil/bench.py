@@ -22,9 +22,9 @@ from cellwright_hil.project import build, project_files, upload
 from cellwright_hil.tools import find_tool
 from cellwright_hil.verdict import EVENT_BYTES, SAMPLE_BYTES, Comparison, Gates, Verdict, compare, compare_records
 from cellwright_models.errors import InputError
-from cellwright_models.estimators.sampler import CHANNELS, events_raised
 from cellwright_models.gauge import Gauge, score_estimates
 from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.events import events_raised
 from cellwright_models.gauge.playing import Played, play, with_restarts
 from cellwright_models.gauge.snapshots import snapshot_bytes
 from cellwright_models.logs.log import Log
@@ -144,7 +144,7 @@ class Bench:
             int(np.count_nonzero(each.estimates.get("event_kind", 0))) for each in (board, reference)
         )
         accuracy = score_estimates(estimates, truth)
-        ratio = len(log) * len(CHANNELS) / events if events else 1.0
+        ratio = estimates["event_kind"].size / events if events else 1.0
         failures += gates.failures(samples, accuracy, ratio)
 
         return Verdict(

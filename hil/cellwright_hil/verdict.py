@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
 
 import numpy as np
 
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.events import raises_events
 from cellwright_models.gauge.registry import Layout
 from cellwright_models.gauge.saved_state import read_record
 from cellwright_models.logs.accuracy import Accuracy
@@ -75,7 +75,7 @@ class Verdict:
         """What a pass does not show, if anything."""
         return f"the gauge never gave an estimate of {' or '.join(self.never_known)}" if self.never_known else ""
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         values = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         return {
             key: asdict(value) if isinstance(value, Accuracy | Difference) else value for key, value in values.items()
@@ -102,7 +102,7 @@ class Gates:
             )
         if self.max_rmse is not None and (truth is None or np.isnan(truth.soc).all()):
             raise InputError(f"{log.name}: --max-rmse needs a gauge of SOC, and a log whose true SOC is known.")
-        if self.min_compression is not None and "sampler" not in gauge.models:
+        if self.min_compression is not None and not raises_events(gauge.layout):
             raise InputError(
                 "--min-compression needs a gauge that raises events. Add [estimators.sampler] to its recipe."
             )

@@ -6,67 +6,81 @@ Each command of the `cellwright` program is a function here. They load on first 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-DEFAULT_RECIPE = "soc"
+from cellwright.defaults import DEFAULT_RECIPE as DEFAULT_RECIPE
 
 if TYPE_CHECKING:
     from cellwright.arguments import load_gauge as load_gauge
-    from cellwright.compiling import compile_network as compile_network
-    from cellwright.configuring import configure as configure
-    from cellwright.converting import convert as convert
-    from cellwright.datasets import download as download
-    from cellwright.demonstration import demo as demo
-    from cellwright.diagnosing import diagnose as diagnose
-    from cellwright.evaluating import evaluate as evaluate
-    from cellwright.exporting import export as export
-    from cellwright.generating import generate as generate
-    from cellwright.inspecting import inspect as inspect
-    from cellwright.monitoring import monitor as monitor
-    from cellwright.papers import reproduce as reproduce
-    from cellwright.profiling import profile as profile
+    from cellwright.commands.compile import compile_network as compile_network
+    from cellwright.commands.configure import configure as configure
+    from cellwright.commands.convert import convert as convert
+    from cellwright.commands.demo import demo as demo
+    from cellwright.commands.diagnose import diagnose as diagnose
+    from cellwright.commands.doctor import doctor as doctor
+    from cellwright.commands.download import download as download
+    from cellwright.commands.evaluate import evaluate as evaluate
+    from cellwright.commands.export import export as export
+    from cellwright.commands.generate import generate as generate
+    from cellwright.commands.inspect import inspect as inspect
+    from cellwright.commands.monitor import monitor as monitor
+    from cellwright.commands.profile import profile as profile
+    from cellwright.commands.replay import replay as replay
+    from cellwright.commands.reproduce import reproduce as reproduce
+    from cellwright.commands.run import run as run
+    from cellwright.commands.train import train as train
+    from cellwright.commands.tune import tune as tune
     from cellwright.readers import read_log as read_log
     from cellwright.readers import read_logs as read_logs
-    from cellwright.running import replay as replay
-    from cellwright.running import run as run
-    from cellwright.tool_check import doctor as doctor
-    from cellwright.training import train as train
-    from cellwright.tuning import tune as tune
+    from cellwright_hil.verdict import Verdict as Verdict
     from cellwright_models.errors import CheckError as CheckError
     from cellwright_models.errors import InputError as InputError
+    from cellwright_models.gauge import Gauge as Gauge
+    from cellwright_models.gauge.recipe import Recipe as Recipe
+    from cellwright_models.logs.log import Log as Log
     from cellwright_models.logs.options import LogOptions as LogOptions
+
+    __version__: str
 
 _HOMES = {
     "CheckError": "cellwright_models.errors",
+    "Gauge": "cellwright_models.gauge",
     "InputError": "cellwright_models.errors",
+    "Log": "cellwright_models.logs.log",
     "LogOptions": "cellwright_models.logs.options",
-    "compile_network": "cellwright.compiling",
-    "configure": "cellwright.configuring",
-    "convert": "cellwright.converting",
-    "demo": "cellwright.demonstration",
-    "diagnose": "cellwright.diagnosing",
-    "doctor": "cellwright.tool_check",
-    "download": "cellwright.datasets",
-    "evaluate": "cellwright.evaluating",
-    "export": "cellwright.exporting",
-    "generate": "cellwright.generating",
-    "inspect": "cellwright.inspecting",
+    "Recipe": "cellwright_models.gauge.recipe",
+    "Verdict": "cellwright_hil.verdict",
+    "compile_network": "cellwright.commands.compile",
+    "configure": "cellwright.commands.configure",
+    "convert": "cellwright.commands.convert",
+    "demo": "cellwright.commands.demo",
+    "diagnose": "cellwright.commands.diagnose",
+    "doctor": "cellwright.commands.doctor",
+    "download": "cellwright.commands.download",
+    "evaluate": "cellwright.commands.evaluate",
+    "export": "cellwright.commands.export",
+    "generate": "cellwright.commands.generate",
+    "inspect": "cellwright.commands.inspect",
     "load_gauge": "cellwright.arguments",
-    "monitor": "cellwright.monitoring",
-    "profile": "cellwright.profiling",
+    "monitor": "cellwright.commands.monitor",
+    "profile": "cellwright.commands.profile",
     "read_log": "cellwright.readers",
     "read_logs": "cellwright.readers",
-    "replay": "cellwright.running",
-    "reproduce": "cellwright.papers",
-    "run": "cellwright.running",
-    "train": "cellwright.training",
-    "tune": "cellwright.tuning",
+    "replay": "cellwright.commands.replay",
+    "reproduce": "cellwright.commands.reproduce",
+    "run": "cellwright.commands.run",
+    "train": "cellwright.commands.train",
+    "tune": "cellwright.commands.tune",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'cellwright' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return sorted([*_HOMES, "__version__"])

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cellwright.console import Progress as Progress
 from cellwright.readers import NO_OPTIONS, each_log, read_log
-from cellwright.shelf import Shelf
+from cellwright.readers.shelf import Shelf
 from cellwright_models.gauge import Gauge
 from cellwright_models.gauge.storage import MANIFEST
 from cellwright_models.gauge.storage import load_gauge as load_folder
@@ -15,14 +14,6 @@ from cellwright_models.logs.options import LogOptions
 GaugeSource = Gauge | str | Path
 LogSource = Log | str | Path
 READY_MADE = Path(__file__).parent / "bundled" / "gauges"
-
-
-def silent(_: str) -> None:
-    """The default for `progress`."""
-
-
-def under(progress: Progress, heading: str) -> Progress:
-    return lambda text: progress(f"{heading}: {text}")
 
 
 def as_gauge(source: GaugeSource) -> Gauge:

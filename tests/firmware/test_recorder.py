@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright import reports
 from cellwright.readers.dumps import INPUTS
+from cellwright.report import plain_text
 from cellwright_models.estimators.pack.parameters import Flag
 from cellwright_models.gauge.registry import lay_out
 from cellwright_models.gauge.storage import save_gauge
@@ -154,7 +154,7 @@ def test_inspect_gives_the_reason_for_each_correction(application, story):
     (found,) = cellwright.inspect(application(story, 30_000)[1])
     reasons = [each["reason"] for each in found.corrections if each["reason"] != "the voltage corrected the count"]
     assert reasons == ["it was set or restored", "the voltage ruled out the count", "a full charge"]
-    assert "to 100.0 %: a full charge" in "\n".join(reports.inspection([found]).lines)
+    assert "to 100.0 %: a full charge" in "\n".join(plain_text.inspection([found]).lines)
 
 
 def test_a_replay_that_differs_from_the_dump_fails(application, pack_gauge, story):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright.consent import may_flash
+from cellwright.cli.consent import may_flash
 from cellwright_hil import ports
 from cellwright_hil.bench import Bench
 from cellwright_hil.boards import find_board

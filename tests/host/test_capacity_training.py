@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright import reports
+from cellwright.report import plain_text
 from cellwright_models.gauge.storage import save_gauge
 from support.ageing_cell import Cell, life, train
 
@@ -13,7 +13,7 @@ def nasa_gauge(data):
 
 
 def test_training_reports_its_windows_and_lives(capacity_gauge):
-    text = "\n".join(reports.training(capacity_gauge, None).lines)
+    text = "\n".join(plain_text.training(capacity_gauge, None).lines)
     for words in ("186 full discharges in 3 logs", "V at -2 A", "V at 1 A", "life ends at 1.4 Ah", "own capacity"):
         assert words in text
     assert all(each["holds"] <= 0.5 for each in capacity_gauge.models["capacity"].scores["windows"])
@@ -35,7 +35,7 @@ def test_the_end_of_life_can_be_chosen(lives):
 
 def test_a_cell_that_does_not_age_gives_a_gauge_that_only_counts():
     gauge = train([life(0, 25)], life={})
-    assert "no voltage window" in "\n".join(reports.training(gauge, None).lines)
+    assert "no voltage window" in "\n".join(plain_text.training(gauge, None).lines)
     columns = cellwright.run(gauge, life(0, 2, first_ah=1.7)).columns
     assert columns["Capacity / Ah"][-1] == pytest.approx(1.7, rel=0.01)
     assert np.isnan(columns["Remaining Life / cycles"]).all()
@@ -77,4 +77,4 @@ def test_evaluate_scores_capacity_and_life_on_another_cell(capacity_gauge):
     assert scores["whole_log"]["RMSE"] < 1 > scores["one_window"]["RMSE"]
     assert scores["life"]["linear trend"] < 4 < scores["life"]["error"] < 20
     assert result.trials["clean"]["rmse"] < result.trials["clean"]["counter"]
-    assert "Remaining life" in "\n".join(reports.evaluation(result).lines)
+    assert "Remaining life" in "\n".join(plain_text.evaluation(result).lines)

@@ -7,9 +7,9 @@ import pytest
 import xlsxwriter
 
 import cellwright
-from cellwright import reports
 from cellwright.readers.ocv_tables import read_ocv_table
-from cellwright.topologies import as_cells
+from cellwright.readers.topologies import as_cells
+from cellwright.report import plain_text
 from cellwright_models.cell.priors import sparse_prior
 from cellwright_models.estimators.soc.parameters import Flag
 from cellwright_models.estimators.soc.survey import Settings, survey
@@ -33,7 +33,7 @@ def test_a_table_alone_gives_a_gauge_that_says_it_was_never_validated(table_gaug
     assert (error <= outputs["soc_bound_centipercent"][:, 0]).all()
     assert error[300:].max() < 500
     assert (outputs["soc_flags"] & Flag.UNVALIDATED).all()
-    assert "never validated on a real cell" in "\n".join(reports.training(table_gauge, None).lines)
+    assert "never validated on a real cell" in "\n".join(plain_text.training(table_gauge, None).lines)
 
 
 def test_the_bound_is_wider_and_holds_in_a_cold_that_the_logs_lacked(soc_gauge):
@@ -47,7 +47,7 @@ def test_the_bound_is_wider_and_holds_in_a_cold_that_the_logs_lacked(soc_gauge):
         np.mean(np.abs(chilled["soc_centipercent"][:, 0] - 10_000 * soc) <= chilled["soc_bound_centipercent"][:, 0])
         > 0.95
     )
-    assert "never validated below 21 or above 29 degC" in "\n".join(reports.training(soc_gauge, None).lines)
+    assert "never validated below 21 or above 29 degC" in "\n".join(plain_text.training(soc_gauge, None).lines)
 
 
 def test_a_slow_test_gives_the_curve_and_a_fast_one_the_resistance():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import sync_playwright
 
 import cellwright
-from cellwright.pages.plots import STRETCHES, extremes
+from cellwright.report.plotly_json import STRETCHES, extremes
 from support.circuit_cell import drive
 from support.needs import need_tools
 from support.spreads import daily, series

@@ -3,8 +3,8 @@ import json
 import numpy as np
 
 import cellwright
-from cellwright import reports
 from cellwright.papers import event_capacity
+from cellwright.report import plain_text
 from cellwright_models.logs.log import Log
 from support.program import assert_refused, run_program
 
@@ -30,7 +30,7 @@ def test_the_event_papers_errors_are_beaten_with_fewer_events(data, monkeypatch)
     accuracy, compression = (result.tables[name].rows for name in ("accuracy", "compression"))
     assert accuracy["ANN"]["rae"] < accuracy["paper, ANN"]["rae"] < accuracy["tree"]["rae"]
     assert compression["ours"]["most events"] <= 48
-    assert "10 bits, 10 mV noise, budget 24" in "\n".join(reports.reproduction(result).lines)
+    assert "10 bits, 10 mV noise, budget 24" in "\n".join(plain_text.reproduction(result).lines)
 
 
 def test_upsampling_lets_nothing_of_the_switch_off_into_the_discharge():

@@ -13,8 +13,10 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright import InputError, monitoring, shelf, tuning
+from cellwright import InputError
+from cellwright.commands import monitor
 from cellwright.datasets import SIMULATED_LOG
+from cellwright.readers import shelf
 from cellwright_hil.boards import find_board
 from cellwright_hil.project import build, project_files
 from cellwright_hil.tools import run_tool
@@ -119,9 +121,9 @@ def test_a_tool_that_is_killed_is_taken_to_lack_memory():
 def test_a_recording_keeps_its_whole_rows(gauge, monkeypatch):
     inputs = {"voltage_uV": 3_700_000, "current_uA": -1_500_000}
     readings = [Reading(second, inputs, {}, flags=0, lost=0, after_reset=False) for second in range(99)]
-    monkeypatch.setattr(monitoring, "open_port", lambda *_: nullcontext())
-    monkeypatch.setattr(monitoring, "Link", lambda *_: None)
-    monkeypatch.setattr(monitoring, "watch", lambda *_: readings)
+    monkeypatch.setattr(monitor, "open_port", lambda *_: nullcontext())
+    monkeypatch.setattr(monitor, "Link", lambda *_: None)
+    monkeypatch.setattr(monitor, "watch", lambda *_: readings)
     with leaves_all_as_it_was("^field.csv"), files_of_at_most(10):
         cellwright.monitor(gauge, "field.csv", port="none")
     with pytest.raises(ShortageError, match=r"^field\.csv"), files_of_at_most(75):
@@ -148,7 +150,7 @@ def in_a_worker():
 
 @pytest.mark.parametrize("allocate", [lambda: np.zeros(IMPOSSIBLE), in_torch, in_xgboost, in_a_worker])
 def test_too_little_memory_is_told_in_any_library(allocate, monkeypatch):
-    monkeypatch.setattr("cellwright.training.fit_gauge", lambda *_: allocate())
+    monkeypatch.setattr("cellwright.commands.train.fit_gauge", lambda *_: allocate())
     with leaves_all_as_it_was("too little memory"):
         cellwright.train(LOG, "new/gauge", report="page.html")
 
@@ -173,7 +175,7 @@ def test_a_trial_that_lacked_memory_is_tried_again(monkeypatch):
     search = {"recipe": "spread", "vary": {"spread.ar_order": (1, 3)}}
     cellwright.tune(SPREAD, "tuned.toml", trials=1, **search)
     with monkeypatch.context() as patch, leaves_all_as_it_was("too little memory"):
-        patch.setattr(tuning, "fit_gauge", lambda *_, **__: np.zeros(IMPOSSIBLE))
+        patch.setattr("cellwright.search.fit_gauge", lambda *_, **__: np.zeros(IMPOSSIBLE))
         cellwright.tune(SPREAD, "tuned.toml", trials=2, **search)
     assert cellwright.tune(SPREAD, "tuned.toml", trials=2, **search).trials[1].error is not None
 

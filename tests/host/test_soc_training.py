@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright import reports
+from cellwright.report import plain_text
 from cellwright_models.estimators.soc.baselines import baselines_of
 from cellwright_models.estimators.soc.survey import Settings, survey
 from cellwright_models.estimators.soc.tuning import first_to_cover
@@ -19,7 +19,7 @@ def test_the_same_seed_gives_the_same_gauge(train_soc):
 
 
 def test_training_reports_its_labels_and_validation(soc_gauge):
-    text = "\n".join(reports.training(soc_gauge, None).lines)
+    text = "\n".join(plain_text.training(soc_gauge, None).lines)
     assert "labelled from a start near full" in text
     assert "Cold boot" in text
 
@@ -51,7 +51,7 @@ def test_evaluate_scores_the_compiled_gauge_beside_the_baselines(soc_gauge):
     error = soc_gauge.run(as_samples(log))["soc_centipercent"][:, 0] / 100 - 100 * soc
     assert result.trials["clean"]["rmse"] == pytest.approx(np.sqrt(np.mean(error**2)), abs=0.05)
     assert result.trials["offset"]["rmse"] < result.trials["offset"]["counter"]
-    assert "left out" in "\n".join(reports.evaluation(result).lines)
+    assert "left out" in "\n".join(plain_text.evaluation(result).lines)
 
 
 def test_evaluate_refuses_another_recipe(gauge, simulated_log):

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright import InputError, reports
+from cellwright import InputError
 from cellwright.datasets import VEHICLES
 from cellwright.papers.spread import filled
-from cellwright.scoring.spread import alarms, hourly_log
+from cellwright.report import plain_text
 from cellwright_models.estimators.spread.fitting import hours_of
+from cellwright_models.estimators.spread.scoring import alarms, hourly_log
 from support.needs import need_oracle
 from support.spreads import car, daily, series, train
 
@@ -74,18 +75,18 @@ def test_diagnose_plots_and_keeps_a_file_that_is_there(tmp_path):
     found = cellwright.diagnose(log, tmp_path / "plots.png")
     assert found.acf[24] > 0.8 > -0.8 > found.acf[12]
     assert (tmp_path / "plots.png").read_bytes().startswith(b"\x89PNG")
-    assert "Durbin-Watson" in "".join(reports.diagnosed(found, None).lines)
+    assert "Durbin-Watson" in "".join(plain_text.diagnosed(found, None).lines)
     with pytest.raises(InputError, match="would be lost"):
         cellwright.diagnose(log, tmp_path / "plots.png")
 
 
 def test_evaluate_scores_the_forecast_and_lists_the_alarms():
     gauge = train(car())
-    assert "Suggests" in "".join(reports.training(gauge, None).lines)
+    assert "Suggests" in "".join(plain_text.training(gauge, None).lines)
     result = cellwright.evaluate(gauge, [series(daily(300)), car(low_mV=120)])
     rmse = {name: each["rmse"][11] for name, each in result.packs[0]["figures"].items()}
     assert rmse["persistence"] == pytest.approx(2 * 12 / 2**0.5, rel=0.05)
-    text = "\n".join(reports.evaluation(result).lines)
+    text = "\n".join(plain_text.evaluation(result).lines)
     assert "cell 7 is weak (low charge)" in text
     assert "over its limit" in text
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright import InputError, reports
+from cellwright import InputError
+from cellwright.report import plain_text
 from cellwright_models.gauge.recipe import load_recipe
 from cellwright_models.papers.searches import SEARCHES, value_at
 from support import voltage_model
@@ -67,7 +68,7 @@ def test_a_trial_that_diverges_is_passed_over():
     result = cellwright.tune(voltage_model.logs(), recipe=recipe, trials=3, vary=vary)
     assert [each.error is None for each in result.trials] == [False, True, True]
     assert result.recipe == recipe
-    assert "failed" in "".join(reports.tuned(result, "x").lines)
+    assert "failed" in "".join(plain_text.tuned(result, "x").lines)
 
 
 def test_another_search_and_other_files_are_not_overwritten(tmp_path):

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cellwright
-from cellwright import InputError, reports, shelf
+from cellwright import InputError
+from cellwright.readers import shelf
+from cellwright.report import plain_text
 from cellwright_models.estimators.fleet import segments, telemetry
 from cellwright_models.estimators.fleet.reference import Flag
 from cellwright_models.estimators.fleet.telemetry import NAMES
@@ -31,7 +33,7 @@ def test_another_car_is_read_nearly_to_the_labels_rounding(gauge):
     scores = result.vehicles["vehicle 1"]
     assert scores["gauge"]["MAE"] == pytest.approx(error(gauge, vehicle(1)))
     assert scores["Voltage alone"]["MAE"] > 2
-    assert "vehicle's own SOC" in "".join(reports.evaluation(result).lines)
+    assert "vehicle's own SOC" in "".join(plain_text.evaluation(result).lines)
 
 
 def test_the_stack_is_no_worse_than_the_models_under_it(gauge):
@@ -107,7 +109,7 @@ def test_placeholders_never_become_numbers(gauge):
 def test_missing_columns_reduce_the_features_and_the_output_says_so():
     bare = ("speed", "odometer", "lowest_cell", "highest_cell")
     gauge = train(without(vehicle(), *bare, "charging"), stack=True, rounds=30)
-    (note,) = (line for line in reports.training(gauge, None).lines if "left out" in line)
+    (note,) = (line for line in plain_text.training(gauge, None).lines if "left out" in line)
     assert all(name in note for name in ("speed", "driving behaviour", "lowest cell", "odometer"))
     assert error(gauge, without(vehicle(1), *bare)) < 0.45
 

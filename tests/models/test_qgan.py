@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright import CheckError, InputError, reports
+from cellwright import CheckError, InputError
+from cellwright.report import plain_text
 from cellwright_models.gauge import fit_gauge
 from cellwright_models.papers.qgan.parameters import Flag
 from support.circuit_cell import SERIES_OHM, drive, simulate
@@ -30,7 +31,7 @@ def test_evaluate_scores_the_voltage_the_soc_and_the_limits():
     assert voltage["ahead"] > 0.97
     assert result.voltage["cold_boot"] < 1.5
     assert result.voltage["limits"]["did both"] == 0 < result.voltage["limits"]["left the voltage limits"]
-    assert "two RC" in "".join(reports.evaluation(result).lines)
+    assert "two RC" in "".join(plain_text.evaluation(result).lines)
 
 
 @pytest.mark.parametrize("start", [0.3, 0.6, 0.9])

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright.arguments import Progress
 from cellwright.datasets import NASA_CREDIT, nasa_cell
-from cellwright.papers.tables import Reproduction, ResultTable, medians, result_source
+from cellwright.papers.tables import medians, result_source
+from cellwright.progress import Progress
 from cellwright.readers import read_log
+from cellwright.results import Reproduction, ResultTable
 from cellwright_hil.bench import Bench
 from cellwright_hil.verdict import SAMPLE_BYTES
 from cellwright_models.arrays import Floats, Ints

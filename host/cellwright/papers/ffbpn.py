@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from cellwright.arguments import Progress
 from cellwright.datasets import NASA_CREDIT, nasa_cell
-from cellwright.papers.tables import Reproduction, ResultTable, medians, result_source
+from cellwright.papers.tables import medians, result_source
+from cellwright.progress import Progress
 from cellwright.readers import read_log
+from cellwright.results import Reproduction, ResultTable
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.gauge import Gauge, fit_gauge
@@ -16,6 +17,7 @@ from cellwright_models.gauge.recipe import Recipe, load_recipe, parse_recipe
 from cellwright_models.logs.cycles import complete_records
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import Samples
+from cellwright_models.logs.truth import Basis
 from cellwright_models.papers.ffbpn.fitting import Fit, Predictor, Settings, fit_precisions, score
 from cellwright_models.papers.ffbpn.reference import INPUTS, Parameters
 from cellwright_models.papers.ffbpn.splits import join, labelled_rows, numbered_charge
@@ -87,7 +89,7 @@ def reproduce(board: str | None, progress: Progress) -> Reproduction:
         f"The 16x8 and int8 figures on the test rows come from the {source}.",
         f"Data: {NASA_CREDIT}.",
     )
-    return Reproduction(TITLE, tables, notes)
+    return Reproduction(TITLE, tables, notes, (Basis.RECORD_CHARGE,))
 
 
 def _fit(recipe: Recipe, log: Log, seed: int) -> Fit:

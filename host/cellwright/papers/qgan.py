@@ -7,20 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from cellwright.arguments import Progress, as_logs, under
+from cellwright.arguments import as_logs
 from cellwright.datasets import PANASONIC_CREDIT, panasonic_drives
-from cellwright.papers.tables import Reproduction, ResultTable, result_source
-from cellwright.scoring.voltage import score_cold_boots, score_limits
-from cellwright.tuning import tune
+from cellwright.papers.tables import result_source
+from cellwright.progress import Progress, under
+from cellwright.results import Reproduction, ResultTable
+from cellwright.search import ranges_to_search, run_trials
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import CheckError, missing_extra
 from cellwright_models.gauge import fit_gauge
 from cellwright_models.gauge.recipe import Recipe, parse_recipe
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.runs import Run
+from cellwright_models.logs.truth import Basis
 from cellwright_models.papers.qgan.fitting import limits_of
 from cellwright_models.papers.qgan.parameters import Ratings, Settings
 from cellwright_models.papers.qgan.scores import score_voltage
+from cellwright_models.papers.qgan.scoring import score_cold_boots, score_limits
 from cellwright_models.papers.searches import SEARCHES
 
 SEEDS, ADVERSARIAL = (0, 1, 2), 0.1
@@ -46,7 +49,10 @@ def reproduce(board: str | None, progress: Progress) -> Reproduction:
         f"Data: {PANASONIC_CREDIT}.",
     )
     return Reproduction(
-        "A quaternion GAN as a cell's voltage model, tuned by the Tyrannosaurus algorithm", tables, notes
+        "A quaternion GAN as a cell's voltage model, tuned by the Tyrannosaurus algorithm",
+        tables,
+        notes,
+        (Basis.RATED_CAPACITY,),
     )
 
 
@@ -78,21 +84,17 @@ def _layers(logs: Sequence[Log], progress: Progress) -> ResultTable:
 
 def _tuners(logs: Sequence[Log], progress: Progress) -> ResultTable:
     """The recipe as given is left out, so that a search scores only what it finds."""
-    rows = {}
+    rows, recipe = {}, _recipe(steps=TRIAL_STEPS)
+    name, ranges = ranges_to_search(recipe, {})
     for search in SEARCHES:
         found = [
-            tune(
-                logs,
-                recipe=_recipe(steps=TRIAL_STEPS),
-                search=search,
-                trials=TRIALS,
-                seed=seed,
-                progress=under(progress, f"{search}, seed {seed}"),
+            list(
+                run_trials(recipe, name, ranges, logs, search, seed, TRIALS, under(progress, f"{search}, seed {seed}"))
             )
             for seed in SEEDS
         ]
-        rows[search] = _spread([min(trial.error or np.inf for trial in each.trials[1:]) for each in found])
-    rows["the defaults"] = {"mean": found[0].trials[0].error or np.inf}
+        rows[search] = _spread([min(trial.error or np.inf for trial in each[1:]) for each in found])
+    rows["the defaults"] = {"mean": found[0][0].error or np.inf}
     title = f"The best RMSE in mV after {TRIALS - 1} trials of {TRIAL_STEPS} steps"
     return ResultTable(title, rows, dict.fromkeys(rows[search], 2))
 
@@ -123,9 +125,9 @@ def _default(
             charge_a=20, discharge_a=20, lowest_v=floor_v, highest_v=4.2, temperatures=((-30, 1, 1), (60, 1, 1))
         )
         limited = replace(model, parameters=model.parameters.model_copy(update={"limits": limits_of(ratings)}))
-        limits[f"{floor_v} to 4.2 V"] = score_limits(
-            bench, replace(gauge, models=gauge.models | {"qgan": limited}), testing
-        )
+        rated = replace(gauge, models=gauge.models | {"qgan": limited})
+        with bench.connect(rated) as device:
+            limits[f"{floor_v} to 4.2 V"] = score_limits(device, rated, testing)
     return {
         "test": ResultTable(
             f"The default on {len(runs)} test logs: the mean of each one's RMSE", rows, dict.fromkeys(columns, 2)

@@ -5,17 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright.arguments import Progress, under
 from cellwright.datasets import VEHICLES, VEHICLES_CREDIT, data_folder
 from cellwright.papers.station import simulate_station
-from cellwright.papers.tables import Reproduction, ResultTable, result_source
+from cellwright.papers.tables import result_source
+from cellwright.progress import Progress, under
 from cellwright.readers import read_log
-from cellwright.scoring.spread import Forecasts, forecasts_of, hourly_log
+from cellwright.results import Reproduction, ResultTable
 from cellwright_hil.bench import Bench
 from cellwright_models.errors import InputError
 from cellwright_models.estimators.spread.fitting import hours_of
 from cellwright_models.estimators.spread.hours import Hours
 from cellwright_models.estimators.spread.scores import NAIVE, SHOWN_H, figures
+from cellwright_models.estimators.spread.scoring import Forecasts, forecasts_of, hourly_log
 from cellwright_models.gauge import fit_gauge
 from cellwright_models.gauge.recipe import parse_recipe
 from cellwright_models.logs.log import Log
@@ -83,7 +84,8 @@ def _series(name: str, log: Log, bench: Bench, fill: bool, notes: list[str], pro
                 raise
             notes += [f"No {model} for {error}"] * ("precision" not in settings)
             continue
-        result = forecasts_of(gauge, hours, bench, split)
+        with bench.connect(gauge) as device:
+            result = forecasts_of(device, gauge, hours, split)
         by_name[model] = result.by_name["gauge"]
         if "float" in result.by_name and "precision" not in settings:
             by_name[f"{model} in float"] = result.by_name["float"]

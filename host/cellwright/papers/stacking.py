@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright.arguments import Progress, under
 from cellwright.datasets import VEHICLES, VEHICLES_CREDIT, data_folder
-from cellwright.papers.tables import Reproduction, ResultTable, result_source
+from cellwright.papers.tables import result_source
+from cellwright.progress import Progress, under
 from cellwright.readers import read_log
+from cellwright.results import Reproduction, ResultTable
 from cellwright_hil.bench import Bench
 from cellwright_models.arrays import Bools, Floats
 from cellwright_models.errors import InputError
@@ -19,6 +20,7 @@ from cellwright_models.gauge import Gauge, fit_gauge
 from cellwright_models.gauge.estimator import SOC, Model, Training
 from cellwright_models.gauge.recipe import parse_recipe
 from cellwright_models.logs.log import Log
+from cellwright_models.logs.truth import Basis
 from cellwright_models.workers import Workers, workers_at
 
 TRAINING_SHARE = 0.7
@@ -67,7 +69,7 @@ def reproduce(board: str | None, progress: Progress, supplied: Log | None = None
         f"The chip's figures are from the {result_source(bench.board)}.",
         *[VEHICLES_CREDIT] * (not supplied),
     )
-    return Reproduction("SOC by feature combination and stacking", tables, notes)
+    return Reproduction("SOC by feature combination and stacking", tables, notes, (Basis.REPORTED,))
 
 
 def _split(

@@ -1,26 +1,8 @@
-"""What a reproduction gives."""
-
-from dataclasses import dataclass, field
+"""What the reproductions share in filling their tables."""
 
 import numpy as np
 
 from cellwright_hil.boards import find_board
-
-
-@dataclass(frozen=True)
-class ResultTable:
-    title: str
-    rows: dict[str, dict[str, float]]
-    """For each row's label, the figure under each column's."""
-    decimals: dict[str, int] = field(default_factory=dict)
-    """For the columns that are not shown to five."""
-
-
-@dataclass(frozen=True)
-class Reproduction:
-    paper: str
-    tables: dict[str, ResultTable]
-    notes: tuple[str, ...]
 
 
 def medians(row: dict[str, list[float]]) -> dict[str, float]:

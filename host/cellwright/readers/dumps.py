@@ -1,12 +1,13 @@
 """Reads the flight recorder's dump as a log."""
 
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 
 from cellwright.readers.limits import check_limit
 from cellwright.readers.samples import quantities_of
-from cellwright_models.estimators.soc.dumps import SLEEP_S, SOC, TIME_MS, read_dump
+from cellwright_models.estimators.soc.dumps import SLEEP_S, SOC, TIME_MS, corrections, read_dump
 from cellwright_models.gauge.registry import lay_out
 from cellwright_models.logs.log import UNKNOWN_GAP_S, Log
 from cellwright_models.logs.samples import STEP_BACK_MS, TICK_PERIOD
@@ -43,3 +44,26 @@ def read_dump_log(path: Path, name: str) -> Log:
         {"format": "Cellwright dump"},
         dump=dump,
     )
+
+
+class Correction(TypedDict):
+    """A step in SOC that the gauge made, in per cent. The row is counted from 1."""
+
+    row: int
+    soc_before: float | None
+    soc_after: float
+    reason: str
+    time_s: float
+
+
+def corrections_in(log: Log) -> list[Correction]:
+    return [
+        Correction(
+            row=each.row,
+            soc_before=each.soc_before,
+            soc_after=each.soc_after,
+            reason=each.reason,
+            time_s=float(log.time_s[each.row - 1]),
+        )
+        for each in (corrections(log.dump) if log.dump else ())
+    ]

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -24,12 +24,20 @@ from cellwright_models.network.tflite_writer import write_tflite
 HASH_BYTES = 8
 
 
+class TrainingLog(TypedDict):
+    """What a gauge keeps of each log that it was trained on."""
+
+    name: str
+    rows: int
+    sha256: str
+    repairs: list[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Gauge:
     recipe: Recipe
     models: dict[str, Model[Any]]
-    data: tuple[dict[str, Any], ...] = ()
-    """The name, length, SHA-256 and repairs of each log that it was trained on."""
+    data: tuple[TrainingLog, ...] = ()
 
     @cached_property
     def layout(self) -> Layout:
@@ -145,6 +153,6 @@ def fit_gauge(
             each.name: model
         }
     data = tuple(
-        {"name": log.name, "rows": len(log), "sha256": log.digest(), "repairs": list(log.repairs)} for log in logs
+        TrainingLog(name=log.name, rows=len(log), sha256=log.digest(), repairs=list(log.repairs)) for log in logs
     )
     return Gauge(recipe, models, data)

@@ -176,6 +176,12 @@ class Estimator(Generic[Settings, Parameters]):
     """Its scoring, its summary lines and its plots."""
     sees_pack: bool = False
     """It gets the samples as they were fed, whatever `enter` makes of them. The recorder leaves its inputs out."""
+    uses_cluster: bool = False
+    """Its fitting can be shared out over the workers of `Training.cluster`."""
+    fits_ocv_alone: bool = False
+    """It can be fitted with no logs, from the cell's table of OCV."""
+    topology: Callable[[Settings], tuple[int, int]] | None = None
+    """The cells in series and in parallel that it states. `train` brings a pack's logs down to one cell with them."""
 
 
 FULL_CENTIPERCENT = 10_000

@@ -3,21 +3,13 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from cellwright_models.gauge.estimator import Estimates, join_estimates
+from cellwright_models.gauge.running_gauge import RunningGauge
 from cellwright_models.gauge.script import Restart, Set, Step
 from cellwright_models.logs.samples import Samples
-
-
-class RunningGauge(Protocol):
-    def reset(self) -> None: ...
-    def feed(self, samples: Samples) -> Estimates: ...
-    def set(self, name: str, value: int) -> None: ...
-    def save(self) -> bytes: ...
-    def restore(self, record: bytes) -> None: ...
 
 
 @dataclass(frozen=True)

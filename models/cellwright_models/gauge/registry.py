@@ -8,6 +8,7 @@ from typing import Any
 
 from cellwright_models.errors import InputError
 from cellwright_models.gauge.estimator import Estimates, Estimator, Output, Saved
+from cellwright_models.gauge.presentation import Scoring
 from cellwright_models.gauge.state import Struct, gauge_struct
 from cellwright_models.logs.samples import Input
 
@@ -126,3 +127,9 @@ def lay_out(names: Iterable[str]) -> Layout:
         tuple(sorted(outputs, key=lambda each: each.is_bulky)),
         tuple(each for estimator in estimators for each in estimator.saved),
     )
+
+
+def scorings(estimators: Iterable[Estimator[Any, Any]]) -> list[Scoring[Any]]:
+    """Those of SOC come first, and the others keep their order."""
+    declared = (each.presentation.scoring for each in estimators)
+    return sorted(filter(None, declared), key=lambda scoring: not scoring.is_of_soc)

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 from cellwright_models.errors import InputError, check_format
-from cellwright_models.gauge import Gauge
+from cellwright_models.gauge import Gauge, TrainingLog
 from cellwright_models.gauge.estimator import Model
 from cellwright_models.gauge.recipe import parse_recipe
 from cellwright_models.gauge.registry import lay_out, registered
@@ -48,7 +48,7 @@ def write_gauge(gauge: Gauge, staged: Staged) -> None:
         recipe=gauge.recipe.to_dict(),
         parameters={name: model.parameters.model_dump(mode="json") for name, model in gauge.models.items()},
         files={name: hashlib.sha256(content).hexdigest() for name, content in gauge.network_files.items()},
-        data=list(gauge.data),
+        data=[dict(each) for each in gauge.data],
         scores={name: dict(model.scores) for name, model in gauge.models.items() if model.scores},
         baselines={name: dict(model.baselines) for name, model in gauge.models.items() if model.baselines},
     ).model_dump(mode="json")
@@ -88,7 +88,7 @@ def load_gauge(folder: str | Path) -> Gauge:
                 raise _corrupt(file, "the file is missing or does not match its checksum")
             networks[network] = read_tflite(content, str(file))
         models[name] = Model(parameters, networks, manifest.scores.get(name, {}), manifest.baselines.get(name, {}))
-    gauge = Gauge(recipe, models, tuple(manifest.data))
+    gauge = Gauge(recipe, models, tuple(cast(TrainingLog, each) for each in manifest.data))
     _LOADED_FROM[gauge] = Path(folder).resolve()
     return gauge
 

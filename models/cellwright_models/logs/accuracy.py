@@ -26,3 +26,8 @@ def score_soc(estimate: Floats, true_soc: Floats, basis: Basis) -> Accuracy | No
     if len(error) == 0:
         return None
     return Accuracy(float(np.sqrt(np.mean(error**2))), float(np.abs(error).max()), len(error), basis)
+
+
+def known_only(figures: dict[str, float]) -> dict[str, float | None]:
+    """JSON has no NaN."""
+    return {name: None if np.isnan(figure) else figure for name, figure in figures.items()}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cellwright
-from cellwright.inspecting import counter_mismatch
+from cellwright.commands.inspect import counter_mismatch
 
 # Where our count cannot be within 0.5 % of the instrument's: the reason, and the mismatch that remains.
 EXPLAINED = {

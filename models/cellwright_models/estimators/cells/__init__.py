@@ -9,7 +9,6 @@ from pydantic import Field
 from cellwright_models.errors import InputError
 from cellwright_models.estimators.cells.exercise import find_faults, healthy
 from cellwright_models.estimators.cells.inputs import CELL_COUNT, CELLS, SPREAD, cells_of
-from cellwright_models.estimators.cells.presentation import PRESENTATION
 from cellwright_models.estimators.cells.reading import LONGEST_PACE_S, Readings, read
 from cellwright_models.estimators.cells.state import MOST_CELLS, STATE
 from cellwright_models.estimators.cells.weakness import EVIDENCE_S, FINDINGS, follow
@@ -140,5 +139,4 @@ ESTIMATOR = Estimator(
     sees_pack=True,
     usual=lambda model: healthy(model.parameters.room),
     exercise=exercise,
-    presentation=PRESENTATION,
 )

@@ -30,6 +30,7 @@ ESTIMATOR = Estimator(
     state=STATE,
     changed=changed,
     check=check,
+    uses_cluster=True,
     truth=lambda model, log, cell: as_reported(log),
     error=lambda model: model.scores["validation"][CHIP]["MAE"],
     tunable={"flash_kb": (8.0, 32.0)},

@@ -19,7 +19,6 @@ from cellwright_models.estimators.pack.parameters import (
     Settings,
     check,
 )
-from cellwright_models.estimators.pack.presentation import PRESENTATION
 from cellwright_models.estimators.pack.state import STATE, WEEK_HOURS, start
 from cellwright_models.estimators.soc.parameters import ONE
 from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, Column, Estimator, Model, Output, Saved, Training
@@ -119,7 +118,7 @@ ESTIMATOR = Estimator(
     changed=changed,
     enter=enter,
     as_cell=as_cell,
+    topology=lambda settings: (settings.series, settings.parallel),
     as_fed=as_fed,
     exercise=exercise,
-    presentation=PRESENTATION,
 )

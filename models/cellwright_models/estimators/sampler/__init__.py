@@ -73,11 +73,6 @@ def exercise(model: Model[Parameters], script: Script) -> None:
     cross_levels(script, steps, model.parameters.longest_silence_ms)
 
 
-def events_raised(estimates: Estimates) -> int:
-    """As of the last row. A gauge with no sampler raises none."""
-    return int(estimates["event_count"][-1, 0]) if "event_count" in estimates else 0
-
-
 _NAMES = ("Voltage", "Current", "Temperature")
 
 ESTIMATOR = Estimator(

@@ -67,6 +67,7 @@ ESTIMATOR = Estimator(
         Saved(7, "offset_variance", "soc.belief.offset_variance", "int32_t", 0, 2**31 - 1),
     ),
     check=survey,
+    fits_ocv_alone=True,
     truth=truth,
     state=STATE,
     accepts=accepts,

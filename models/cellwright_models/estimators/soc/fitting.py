@@ -22,6 +22,7 @@ from cellwright_models.estimators.soc.survey import Settings, Survey, survey
 from cellwright_models.estimators.soc.tuning import FIRST_GUESS, tune
 from cellwright_models.fixed.input_scaling import InputScaling, normalise
 from cellwright_models.gauge.estimator import Model, Training
+from cellwright_models.logs.accuracy import known_only
 from cellwright_models.logs.runs import Run, trials
 from cellwright_models.network.balancing import balance
 from cellwright_models.network.layers import step_graph
@@ -150,11 +151,6 @@ def _lacks(coverage: Coverage) -> list[Lack]:
 
 def _tuned(model: Model[Parameters], tuning: Tuning) -> Model[Parameters]:
     return replace(model, parameters=model.parameters.model_copy(update={"tuning": tuning}))
-
-
-def known_only(figures: dict[str, float]) -> dict[str, float | None]:
-    """JSON has no NaN."""
-    return {name: None if np.isnan(figure) else figure for name, figure in figures.items()}
 
 
 def _some(runs: list[Run]) -> list[Run]:

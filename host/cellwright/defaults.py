@@ -1,0 +1,3 @@
+"""Defaults that the program and the public functions share."""
+
+DEFAULT_RECIPE = "soc"

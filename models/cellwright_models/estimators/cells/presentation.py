@@ -1,3 +1,0 @@
-from cellwright_models.gauge.presentation import Presentation
-
-PRESENTATION = Presentation()
