@@ -3,6 +3,7 @@
 import json
 
 from cellwright_codegen.c_text import render
+from cellwright_codegen.manual import main_output
 from cellwright_models.gauge import Gauge
 from cellwright_models.gauge.exercise import new_script
 
@@ -40,6 +41,6 @@ def manifests(gauge: Gauge, name: str) -> dict[str, str]:
             name=name,
             layout=layout,
             usual=new_script(gauge).fed(),
-            outputs=[each.name for each in layout.outputs],
+            shown=main_output(layout),
         ),
     }
