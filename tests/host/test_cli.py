@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 import pytest
@@ -17,6 +18,19 @@ from support.program import assert_refused, run_program
 def test_help_imports_no_heavy_library():
     code = "import sys, cellwright.cli; print(*{'numpy', 'pydantic', 'numba', 'polars', 'rich'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_the_program_and_the_package_give_the_projects_version(root):
+    version = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
+    result = run_program("--version")
+    assert (result.returncode, result.stdout, cellwright.__version__) == (0, f"cellwright {version}\n", version)
+
+
+def test_the_package_exports_the_types_that_its_functions_give(gauge_folder):
+    need_board("host")
+    gauge, log = cellwright.load_gauge(gauge_folder), cellwright.read_log(SIMULATED_LOG)
+    given = [gauge, gauge.recipe, log, cellwright.replay(gauge, log.until(50))]
+    assert list(map(type, given)) == [cellwright.Gauge, cellwright.Recipe, cellwright.Log, cellwright.Verdict]
 
 
 def test_run_and_replay_write_the_same_row_for_every_row_of_the_log(gauge_folder, tmp_path):
