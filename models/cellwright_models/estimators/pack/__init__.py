@@ -20,7 +20,6 @@ from cellwright_models.estimators.pack.parameters import (
     Settings,
     check,
 )
-from cellwright_models.estimators.pack.presentation import PRESENTATION
 from cellwright_models.estimators.pack.state import STATE, WEEK_HOURS, start
 from cellwright_models.estimators.soc.parameters import ONE
 from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, Column, Estimator, Model, Output, Saved, Training
@@ -127,9 +126,9 @@ ESTIMATOR = Estimator(
     changed=changed,
     enter=enter,
     as_cell=as_cell,
+    topology=lambda settings: (settings.series, settings.parallel),
     as_fed=as_fed,
     exercise=exercise,
-    presentation=PRESENTATION,
     enums=(
         CEnum(SampleFlag, "cw_sample_flag", "CW_SAMPLE_"),
         CEnum(Flag, "cw_pack_flag", "CW_PACK_"),
