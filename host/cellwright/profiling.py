@@ -13,8 +13,10 @@ from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 from cellwright_models.log_options import LogOptions
 from cellwright_models.network.tflite_reader import load_tflite
+from cellwright_models.shortages import naming_shortages
 
 
+@naming_shortages()
 def profile(
     subject: GaugeSource,
     cpu: str,

@@ -16,6 +16,7 @@ from cellwright_models.errors import InputError
 from cellwright_models.estimator import Estimates
 from cellwright_models.gauge import Gauge
 from cellwright_models.log import Log
+from cellwright_models.shortages import ShortageError
 
 
 @dataclass(frozen=True)
@@ -179,6 +180,8 @@ def agreement(shown: Shown, reference: Estimates, deviation: dict[str, float], a
 def cost(gauge: Gauge, log: Log, cpu: str, found: Profile | None = None) -> Section:
     try:
         found = found or profile_gauge(gauge, gauge.samples(log.until(2000)), cpu)
+    except ShortageError:
+        raise
     except InputError as error:
         return Section("Flash, RAM and instructions", f"Not counted: {error}")
     figures = (found.flash_bytes, found.ram_bytes, found.instructions, found.most_instructions)
