@@ -16,7 +16,7 @@ from numba.core.caching import FunctionCache
 
 class SourceStampedCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
+        super().__init__(function)  # type: ignore[no-untyped-call]
         packages = (name.partition(".")[0] for name in (__name__, function.__module__))
         self._cache_file._source_stamp = tuple(map(_digest_of_sources, packages))
 
@@ -25,7 +25,7 @@ class SourceStampedCache(FunctionCache):
         if not self._cache_file._load_index():
             for old in Path(self.cache_path).glob(f"{self._impl.filename_base}.*.nbc"):
                 old.unlink(missing_ok=True)
-        super().save_overload(sig, data)
+        super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
 @cache
