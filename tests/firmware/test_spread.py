@@ -15,6 +15,7 @@ from cellwright_hil.project import build, project_files
 from cellwright_models.estimator import join_estimates
 from cellwright_models.gauge_folder import save_gauge
 from cellwright_models.samples import MISSING, Samples
+from cellwright_models.saved_state import write_record
 from support.cells import spoil
 from support.needs import need_board, need_cpu
 from support.spreads import car, train
@@ -107,8 +108,7 @@ def test_days_switched_off_make_a_restored_forecast_warm_up_again():
 def test_saved_values_at_their_limits_crash_nothing(end, station, sanitized):
     gauge = train(station, model="gru")
     with sanitized(gauge).connect(gauge) as device:
-        for saved in gauge.layout.saved:
-            device.set(saved.name, getattr(saved, end))
+        device.restore(write_record((saved.tag, getattr(saved, end)) for saved in gauge.layout.saved))
         assert device.feed(hostile(2))["forecast_100uV"].min() >= -1
 
 
@@ -142,4 +142,13 @@ def test_a_gauge_that_takes_no_voltage_builds_live_and_its_sketch_names_only_its
     need_board("stm32f405")
     files = project_files(train(car()), live=True)
     assert build(files, find_board("stm32f405")).stat().st_size > 0
-    assert re.findall(r"sample\.(\w+) =", files["examples/Gauge/Gauge.ino"]) == ["time_ms", "current_uA", "spread_uV"]
+    named = re.findall(r"sample\.(\w+)\S* =", files["examples/Gauge/Gauge.ino"])
+    assert named == [
+        "time_ms",
+        "current_uA",
+        "lowest_cell_uV",
+        "highest_cell_uV",
+        "spread_uV",
+        "cell_count",
+        "cell_100uV",
+    ]
