@@ -39,7 +39,12 @@ def missing_cases(trials: Sequence[Trial]) -> dict[Subject, list[Case]]:
 
 
 def write_missing_cases(trials: Sequence[Trial], folder: Path, seed: int) -> None:
+    """Cases that configure a pack get a file of their own, as the Python reference cannot play them."""
+    files = defaultdict[tuple[Subject, str], list[Case]](list)
     for subject, cases in missing_cases(trials).items():
+        for case in cases:
+            files[subject, f"seed-{seed}{'-configured' * case.configures}.txt.xz"].append(case)
+    for (subject, name), cases in files.items():
         (folder / subject.name).mkdir(parents=True, exist_ok=True)
-        with (folder / subject.name / f"seed-{seed}.txt.xz").open("xb") as file:
+        with (folder / subject.name / name).open("xb") as file:
             file.write(pack_cases(cases, input_names(subject.builder.library.gauge)))

@@ -9,8 +9,8 @@ from cellwright_models.registry import ESTIMATORS
 
 ARITHMETIC = ("cw_boosted", "cw_divide", "cw_lags", "cw_numbers", "cw_scaling", "cw_trees")
 """The helpers that the estimators compute with."""
-INPUT_AND_OUTPUT = ("cw_sampler_log", "cw_soc_inverter", "cw_soc_recorder")
-"""These carry an estimator's name, but only turn its outputs into bytes, which no replay sees."""
+INPUT_AND_OUTPUT = ("cw_sampler_log", "cw_soc_inverter", "cw_soc_recorder", "cw_soc_snapshot")
+"""These carry an estimator's name, but only turn its outputs or its state into bytes, which no replay sees."""
 
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _DEFINITION = re.compile(

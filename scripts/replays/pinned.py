@@ -1,4 +1,4 @@
-"""The one list of pinned cases. The tests check each against the release's outputs, and mutants must get past them."""
+"""The one list of cases that a mutant must get past. The tests of tests/release check every one of them."""
 
 import json
 from functools import cache
@@ -10,6 +10,8 @@ from scripts.replays.case_files import read_cases
 from scripts.replays.steps import Case, feeding, input_names
 
 STORED = Path(__file__).parents[2] / "tests" / "release" / "e76914c"
+LATER_CASES = STORED.with_name("later-cases")
+"""Cases whose oracle is the Python reference, since the release gave other outputs or was never asked."""
 LOG_OF = {
     "soc": "drive",
     "capacity": "ageing",
@@ -41,6 +43,10 @@ def replay_files(name: str) -> list[Path]:
     return sorted((STORED / "replays" / name).glob("*.txt.xz"))
 
 
+def later_files(name: str) -> list[Path]:
+    return sorted((LATER_CASES / name).glob("*.txt.xz"))
+
+
 def digest_file(replay_file: Path) -> Path:
     return replay_file.with_name(replay_file.name.replace(".txt.xz", ".json"))
 
@@ -58,4 +64,5 @@ def log_case(name: str) -> Case:
 
 
 def pinned_cases(name: str) -> list[Case]:
-    return [log_case(name), *(case for file in replay_files(name) for case in replay_cases(name, file))]
+    files = replay_files(name) + later_files(name)
+    return [log_case(name), *(case for file in files for case in replay_cases(name, file))]

@@ -49,6 +49,10 @@ class Case:
     def __len__(self) -> int:
         return sum(map(len, self.steps))
 
+    @property
+    def configures(self) -> bool:
+        return any(each.call == Call.CONFIGURE for each in self.steps)
+
     def first(self, calls: int) -> "Case":
         steps = []
         for each in self.steps:
