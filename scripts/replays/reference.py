@@ -58,6 +58,8 @@ def _samples(gauge: Gauge, table: Ints) -> Samples:
     readings, column = {}, 1
     for each in gauge.layout.inputs:
         width = gauge.sizes[each.length] if each.length else 1
-        readings[each.name] = np.ascontiguousarray(table[:, column : column + width] if each.length else table[:, column])
+        readings[each.name] = np.ascontiguousarray(
+            table[:, column : column + width] if each.length else table[:, column]
+        )
         column += width
     return Samples(np.ascontiguousarray(table[:, 0]), np.zeros(len(table), np.int64), readings)

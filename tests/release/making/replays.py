@@ -8,6 +8,7 @@ import numpy as np
 
 import cellwright
 from cellwright_hil.faults import CHANNELS, with_faults
+from release.making.thresholds import threshold_cases
 from scripts.replays import pinned
 from scripts.replays.case_files import pack_cases
 from scripts.replays.player import build_library
@@ -52,8 +53,9 @@ def bench_modes(name):
 def pin(name, scratch):
     gauge, folder = pinned.stored_gauge(name), pinned.STORED / "replays" / name
     folder.mkdir(parents=True, exist_ok=True)
-    if not (file := folder / "bench-modes.txt.xz").exists():
-        file.write_bytes(pack_cases(bench_modes(name), input_names(gauge)))
+    for title, cases in {"bench-modes": list(bench_modes(name)), "thresholds": threshold_cases(name)}.items():
+        if cases and not (file := folder / f"{title}.txt.xz").exists():
+            file.write_bytes(pack_cases(cases, input_names(gauge)))
     library = build_library(gauge, scratch / name, ["-O1"])
     for file in pinned.replay_files(name):
         if not pinned.digest_file(file).exists():
