@@ -15,6 +15,7 @@ from cellwright_models.gauge.plots import Band, Bars, Line, Plot, Trace
 from cellwright_models.gauge.presentation import Section, Shown
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.truth import Basis
+from cellwright_models.shortages import ShortageError
 
 
 def _true_percent(shown: Shown) -> Floats:
@@ -104,6 +105,8 @@ def agreement(shown: Shown, reference: Estimates, deviation: dict[str, float], a
 def cost(gauge: Gauge, log: Log, cpu: str, found: Profile | None = None) -> Section:
     try:
         found = found or profile_gauge(gauge, gauge.samples(log.until(2000)), cpu)
+    except ShortageError:
+        raise
     except InputError as error:
         return Section("Flash, RAM and instructions", f"Not counted: {error}")
     figures = (found.flash_bytes, found.ram_bytes, found.instructions, found.most_instructions)
