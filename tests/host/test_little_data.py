@@ -59,8 +59,8 @@ def test_a_slow_test_gives_the_curve_and_a_fast_one_the_resistance():
     prior, words = sparse_prior([slow, fast], found.fitted, Cell(), found.ratings, np.random.default_rng(0))
     assert not found.held_out
     assert "from a slow charge and discharge; the resistance is measured" in words
-    assert np.interp(SOCS[2:-1], prior.circuit.socs, prior.circuit.ocv_v) == pytest.approx(NMC_V[2:-1], abs=0.003)
-    assert (prior.circuit.hysteresis_v[0], prior.circuit.resistances[:, 0].sum()) == pytest.approx((0.02, 0.1), rel=0.2)
+    assert np.interp(SOCS[2:-1], prior.ecm.socs, prior.ecm.ocv_v) == pytest.approx(NMC_V[2:-1], abs=0.003)
+    assert (prior.ecm.hysteresis_v[0], prior.ecm.resistances[:, 0].sum()) == pytest.approx((0.02, 0.1), rel=0.2)
 
 
 @pytest.mark.parametrize("has_count", [True, False])

@@ -86,8 +86,8 @@ def test_an_invalid_reading_holds_soc_and_stops_all_current(column):
 def test_a_cell_whose_resistance_has_trebled_is_flagged():
     log = drive(5, stop=0.2)[0]
     changed = replace(log, voltage_v=np.where(log.time_s < 2000, log.voltage_v, softer(log, 3).voltage_v))
-    flagged = run(changed)["soc_flags"] & Flag.UNLIKE_ITSELF
-    assert not (run(log)["soc_flags"] & Flag.UNLIKE_ITSELF).any()
+    flagged = run(changed)["soc_flags"] & Flag.MODEL_MISMATCH
+    assert not (run(log)["soc_flags"] & Flag.MODEL_MISMATCH).any()
     assert not flagged[:1000].any()
     assert flagged[1400:].all()
 

@@ -1,4 +1,4 @@
-"""A circuit from little data: a table of rested voltages or a slow discharge, and whatever shows the resistance."""
+"""An ECM from little data: a table of OCV or a slow discharge, and whatever shows the resistance."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.cell.coverage import ROOM_DEGC
-from cellwright_models.cell.ecm import HYSTERESIS_SWING, SOC_KNOTS, Circuit, branch_currents, fit_circuit
+from cellwright_models.cell.ecm import HYSTERESIS_SWING, SOC_KNOTS, Ecm, branch_currents, fit_ecm
 from cellwright_models.cell.simulation import Prior
 from cellwright_models.logs.cycles import record_charge_ah
 from cellwright_models.logs.full_charges import LFP_BELOW_V
@@ -15,13 +15,13 @@ from cellwright_models.logs.records import Record
 from cellwright_models.logs.runs import Run
 from cellwright_models.settings import Cell
 
-SLOW_RATE, DEEP = 0.15, 0.7
+SLOW_C_RATE, DEEP = 0.15, 0.7
 USUAL_V_AT_1C = np.array([0.06, 0.025, 0.025, 0.02])
 """Of each branch, in a cell of 4.2 V that is made for energy."""
 USUAL_HYSTERESIS_V, LFP_HYSTERESIS_V = 0.008, 0.015
 KNOTS = np.unique([*np.linspace(0, 1, 41), *np.linspace(0, 0.05, 11), *np.linspace(0.97, 1, 7)])
-MEASURED_DOUBT, GUESSED_DOUBT = 0.25, 0.65
-CURVE_DOUBT, FITTED_CURVE_DOUBT = 0.0012, 0.004
+MEASURED_SIGMA, GUESSED_SIGMA = 0.25, 0.65
+CURVE_SIGMA, FITTED_CURVE_SIGMA = 0.0012, 0.004
 
 
 def sparse_prior(
@@ -37,41 +37,41 @@ def sparse_prior(
     if cell.resistance_ohm:
         usual_v *= cell.resistance_ohm * capacity_ah / usual_v[:2].sum()
     hysteresis_v = LFP_HYSTERESIS_V if charge_v < LFP_BELOW_V else USUAL_HYSTERESIS_V * charge_v / 4.2
-    doubt = CURVE_DOUBT
+    ocv_sigma = CURVE_SIGMA
     if cell.ocv:
         (socs, ocv_v), source = np.array(cell.ocv).T, "the table"
     elif found := _slow_curve(logs, runs, ratings, usual_v.sum(), hysteresis_v):
         socs, ocv_v, hysteresis_v, source = found
     else:
-        fitted = fit_circuit(runs, capacity_ah, random)
-        socs, ocv_v, doubt, source = fitted.socs, fitted.ocv_v, FITTED_CURVE_DOUBT, "a fit to the loaded voltage"
+        fitted = fit_ecm(runs, capacity_ah, random)
+        socs, ocv_v, ocv_sigma, source = fitted.socs, fitted.ocv_v, FITTED_CURVE_SIGMA, "a fit to the loaded voltage"
     ocv_v = np.maximum.accumulate(ocv_v) + 1e-6 * np.arange(len(ocv_v))
 
     measured_v = _resistances(runs, capacity_ah, socs, ocv_v - hysteresis_v, usual_v)
     drops_v = usual_v if measured_v is None else measured_v
     temperatures = np.concatenate([[np.nan], *(run.log.temperature_degc for run in runs)])
     degc = float(np.nanmedian(temperatures)) if np.isfinite(temperatures).any() else ROOM_DEGC
-    circuit = Circuit(
+    ecm = Ecm(
         socs, ocv_v, np.array([degc]), np.tile(drops_v[:, None, None], (1, SOC_KNOTS, 1)), np.array([hysteresis_v])
     )
     guessed = measured_v is None and not cell.resistance_ohm
     origin = "guessed" if guessed else "as given" if measured_v is None else "measured"
     mohm = 1000 * drops_v[:2].sum() / capacity_ah
     words = f"the rested voltage is from {source}; the resistance is {origin}, {mohm:.3g} mohm"
-    return Prior(circuit, *ratings, degc, GUESSED_DOUBT if guessed else MEASURED_DOUBT, doubt), words
+    return Prior(ecm, *ratings, degc, GUESSED_SIGMA if guessed else MEASURED_SIGMA, ocv_sigma), words
 
 
 def _slow_rows(log: Log, record: Record, capacity_ah: float) -> tuple[Ints, Floats] | None:
-    """Of a slow and deep record: the rows under load, and their rate."""
-    rate = log.current_a[record.rows] / capacity_ah * (1 if record.kind == "charge" else -1)
-    flowing = (rate > 0.3 * np.fmax.reduce(rate)) & np.isfinite(log.voltage_v[record.rows])
+    """Of a slow and deep record: the rows under load, and their C-rate."""
+    c_rate = log.current_a[record.rows] / capacity_ah * (1 if record.kind == "charge" else -1)
+    flowing = (c_rate > 0.3 * np.fmax.reduce(c_rate)) & np.isfinite(log.voltage_v[record.rows])
     if (
         not flowing.any()
-        or rate[flowing].mean() > SLOW_RATE
+        or c_rate[flowing].mean() > SLOW_C_RATE
         or np.ptp(record_charge_ah(log, record)) < DEEP * capacity_ah
     ):
         return None
-    return record.start + np.flatnonzero(flowing), rate[flowing]
+    return record.start + np.flatnonzero(flowing), c_rate[flowing]
 
 
 def _slow_curve(
@@ -84,11 +84,11 @@ def _slow_curve(
     """Midway between a slow discharge and a slow charge, which is stretched to the same span."""
     capacity_ah, charge_v, _ = ratings
     downs = [
-        (run.soc[rows][::-1], (run.log.voltage_v[rows] + drop_v * rate)[::-1])
+        (run.soc[rows][::-1], (run.log.voltage_v[rows] + drop_v * c_rate)[::-1])
         for run in runs
         for record in run.log.records
         if record.kind == "discharge" and (slow := _slow_rows(run.log, record, capacity_ah))
-        for rows, rate in [slow]
+        for rows, c_rate in [slow]
         if np.isfinite(run.soc[rows]).all()
     ]
     if not downs:
@@ -97,11 +97,11 @@ def _slow_curve(
     socs = down_soc[0] + KNOTS * (1 - down_soc[0])
     low_v = np.interp(socs, down_soc, down_v)
     ups = [
-        np.interp(KNOTS, (counted - counted[0]) / np.ptp(counted), log.voltage_v[rows] - drop_v * rate)
+        np.interp(KNOTS, (counted - counted[0]) / np.ptp(counted), log.voltage_v[rows] - drop_v * c_rate)
         for log in logs
         for record in log.records
         if record.kind == "charge" and (slow := _slow_rows(log, record, capacity_ah))
-        for rows, rate in [slow]
+        for rows, c_rate in [slow]
         for counted in [log.charge_ah[rows]]
         if log.voltage_v[rows].max() > 0.99 * charge_v and np.ptp(counted) > 0.8 * capacity_ah * np.ptp(socs)
     ]
@@ -118,7 +118,7 @@ def _slow_curve(
 
 
 def _resistances(
-    runs: Sequence[Run], capacity_ah: float, socs: Floats, rested_v: Floats, usual_v: Floats
+    runs: Sequence[Run], capacity_ah: float, socs: Floats, open_circuit_v: Floats, usual_v: Floats
 ) -> Floats | None:
     """From the loaded rows, keeping the usual shares of the branches as far as those rows do not say otherwise."""
     from scipy.optimize import nnls
@@ -126,8 +126,8 @@ def _resistances(
     tables = [np.zeros((0, 6))]
     for run in runs:
         currents, interval_s = branch_currents(run.log, capacity_ah), np.diff(run.log.time_s, prepend=run.log.time_s[0])
-        drop_v = run.log.voltage_v - np.interp(run.soc, socs, rested_v)
-        useful = (run.soc > 0.3) & (run.soc < 0.95) & np.isfinite(drop_v) & (currents[:, :2].min(axis=1) < -SLOW_RATE)
+        drop_v = run.log.voltage_v - np.interp(run.soc, socs, open_circuit_v)
+        useful = (run.soc > 0.3) & (run.soc < 0.95) & np.isfinite(drop_v) & (currents[:, :2].min(axis=1) < -SLOW_C_RATE)
         tables.append(np.column_stack([currents, drop_v, interval_s.clip(max=60)])[useful])
     rows = np.concatenate(tables)
     if rows[:, 5].sum() < 60:

@@ -1,4 +1,4 @@
-"""First-order lags in integers, as firmware/lib/cw_lags.h has them."""
+"""First-order lags in integers, as cw_lags.h has them."""
 
 from cellwright_models.arrays import compiled
 
@@ -17,4 +17,4 @@ def lag_gain(elapsed: int, lag: int) -> int:
 
 @compiled
 def mix(value: int, target: int, gain: int) -> int:
-    return value + ((target - value) * gain + 2**15 >> 16)
+    return value + (((target - value) * gain + 2**15) >> 16)

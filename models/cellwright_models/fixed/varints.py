@@ -17,8 +17,8 @@ def put_varints(values: Ints) -> tuple[Bytes, Ints]:
     for i, value in enumerate(values):
         bits = (value << 1) ^ (value >> 63)
         while bits & ~0x7F:
-            content[size] = bits & 0x7F | MORE
-            bits, size = bits >> 7 & (1 << 57) - 1, size + 1
+            content[size] = (bits & 0x7F) | MORE
+            bits, size = (bits >> 7) & ((1 << 57) - 1), size + 1
         content[size] = bits
         ends[i] = size = size + 1
     return content[:size], ends
@@ -30,9 +30,9 @@ def get_varint(content: Bytes, place: int) -> tuple[int, int]:
     bits = shift = 0
     while place < len(content) and shift < 64:
         byte = int(content[place])
-        bits, shift, place = bits | (byte & 0x7F) << shift, shift + 7, place + 1
+        bits, shift, place = bits | ((byte & 0x7F) << shift), shift + 7, place + 1
         if not byte & MORE:
-            return (bits >> 1 & 0x7FFF_FFFF_FFFF_FFFF) ^ -(bits & 1), place
+            return ((bits >> 1) & 0x7FFF_FFFF_FFFF_FFFF) ^ -(bits & 1), place
     return 0, len(content) + 1
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from cellwright_models.arrays import Floats
-from cellwright_models.logs.full_charges import SUNK_SHARE, TAIL_RATE
+from cellwright_models.logs.full_charges import SUNK_SHARE, TAIL_C_RATE
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.records import Record
 from cellwright_models.settings import Cell
@@ -99,7 +99,7 @@ def find_cycles(log: Log, cell: CycleLimits) -> list[Cycle]:
         counted_ah = -float(record_charge_ah(log, record).min())
         capacity_ah = record.capacity_ah or counted_ah
         possible = RATED_SHARE[0] <= capacity_ah / rated_ah <= RATED_SHARE[1]
-        if record in complete and possible and _began_full(log, record, full_v, TAIL_RATE * rated_ah):
+        if record in complete and possible and _began_full(log, record, full_v, TAIL_C_RATE * rated_ah):
             used += counted_ah / capacity_ah
             charge = before if before and before.kind == "charge" and before in complete else None
             cycles.append(Cycle(charge, record, capacity_ah, used))

@@ -45,9 +45,9 @@ class Truth:
         return replace(self, soc=np.clip(self.soc, 0, 1))
 
 
-def on_rated_capacity(log: Log, capacity_ah: float, charge_voltage_v: float, tail_rate: float) -> Truth:
+def on_rated_capacity(log: Log, capacity_ah: float, charge_voltage_v: float, tail_c_rate: float) -> Truth:
     """Charge counted from a point at which the cell was full, over one fixed capacity."""
-    fulls = full_charges(log, capacity_ah, charge_voltage_v, tail_rate)
+    fulls = full_charges(log, capacity_ah, charge_voltage_v, tail_c_rate)
     sources = [f"{len(fulls)} full charge{'s' * (len(fulls) > 1)}"] * bool(len(fulls))
     if not len(fulls) and starts_full(log, charge_voltage_v):
         fulls, sources = np.array([0]), ["a start near full"]

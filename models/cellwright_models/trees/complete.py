@@ -45,7 +45,7 @@ class CompleteTrees(Table):
             ranks = np.where(
                 values == MISSING_FEATURE, SPAN * slot.missing_goes_right, (values - slot.start).clip(0, SPAN)
             )
-            keys[:, number] = number << 8 | ranks
+            keys[:, number] = (number << 8) | ranks
         return _walk(np.array(self.code[1:-1], np.int64).reshape(-1, (2 << self.depth) - 1), keys, self.depth)
 
 
@@ -85,7 +85,9 @@ def complete_trees(trees: Sequence[Tree], step: float, slots: Sequence[tuple[int
         for _ in range(depth):
             # Both sides of a leaf that is not yet at the bottom are that leaf again.
             entries += [
-                numbers[slot_of(tree, node)] << 8 | int(tree.threshold[node] % SPAN) + 1 if tree.left[node] >= 0 else 0
+                (numbers[slot_of(tree, node)] << 8) | (int(tree.threshold[node] % SPAN) + 1)
+                if tree.left[node] >= 0
+                else 0
                 for node in level
             ]
             level = [child if child >= 0 else node for node in level for child in (tree.left[node], tree.right[node])]

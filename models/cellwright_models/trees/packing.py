@@ -77,11 +77,11 @@ def _pack(tree: Tree, leaves: Floats, feature_bits: int) -> list[int]:
             packed[node] = [2 * int(leaves[node]) + 1]
             continue
         left, right = packed.pop(tree.left[node]), packed.pop(tree.right[node])
-        link = int(tree.feature[node]) << 2 | int(tree.missing_goes_right[node]) << 1
+        link = (int(tree.feature[node]) << 2) | (int(tree.missing_goes_right[node]) << 1)
         if left == right:
             packed[node] = left
-        elif len(left) << 2 + feature_bits <= LONGEST:
-            packed[node] = [link | len(left) << 2 + feature_bits, int(thresholds[node]), *left, *right]
+        elif len(left) << (2 + feature_bits) <= LONGEST:
+            packed[node] = [link | (len(left) << (2 + feature_bits)), int(thresholds[node]), *left, *right]
         else:
             packed[node] = [link, int(thresholds[node]), len(left), *left, *right]
         if len(packed[node]) >= LONGEST:

@@ -26,7 +26,7 @@ class Trees(Table):
     def predict(self, features: Ints) -> Ints:
         """For features as (rows, features)."""
         sums = _sum_leaves(np.array(self.code, np.int64), self.count, self.feature_bits, features)
-        return self.bias + ((sums * self.gain + (1 << GAIN_BITS - 1)) >> GAIN_BITS)
+        return self.bias + ((sums * self.gain + (1 << (GAIN_BITS - 1))) >> GAIN_BITS)
 
 
 @compiled
@@ -38,7 +38,7 @@ def _sum_leaves(code: Ints, count: int, feature_bits: int, features: Ints) -> In
             node = tree + 1
             while not code[node] & 1:
                 link, threshold, node = code[node] & 0xFFFF, code[node + 1], node + 2
-                feature, length = features[row, link >> 2 & (1 << feature_bits) - 1], link >> 2 >> feature_bits
+                feature, length = features[row, (link >> 2) & ((1 << feature_bits) - 1)], (link >> 2) >> feature_bits
                 if length == 0:
                     length, node = code[node] & 0xFFFF, node + 1
                 if feature > threshold or (feature == MISSING_FEATURE and link & 2):

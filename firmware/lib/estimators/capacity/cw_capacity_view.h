@@ -40,9 +40,8 @@ static inline bool cw_capacity_is_outside(int32_t mdegC, int32_t coldest, int32_
     return (mdegC < coldest || mdegC > hottest) && cw_is_present(mdegC);
 }
 
-/* Under C/50. */
 static inline bool cw_capacity_is_rest(const cw_capacity_ratings *cell, int32_t current_uA) {
-    return (int64_t)cw_abs(current_uA) * 50 <= cell->rated_uAh;
+    return (int64_t)cw_abs(current_uA) * CW_CAPACITY_REST_PARTS <= cell->rated_uAh;
 }
 
 #endif

@@ -28,9 +28,8 @@ typedef struct {
     bool is_faulty;           /* False only if counting the faults would change nothing. */
 } cw_cells;
 
-/* Readings of 1.5 V or less, and of 4.9 V or more, are placeholders. */
 static inline bool cw_cells_is_possible(int32_t voltage) {
-    return voltage > 15000 && voltage < 49000;
+    return voltage > CW_CELLS_LOWEST && voltage < CW_CELLS_HIGHEST;
 }
 
 void cw_cells_update(struct cw_gauge *gauge, const cw_cells_config *config,

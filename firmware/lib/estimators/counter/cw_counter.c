@@ -4,12 +4,14 @@
 /* A trapezoid is (uA + uA) * ms. Shifting out the divisor's factor of 256 first keeps any sample
  * of up to 549 coulombs within a 32-bit division. */
 #define FRACTIONS_PER_UAH ((uint32_t)CW_COUNTER_FRACTIONS_PER_UAH)
+#define FACTOR_BITS 8
 
 static void add(cw_gauge *gauge, int64_t fractions) {
     const int64_t total = fractions + gauge->counter.fraction; /* Within 2^59 either way. */
     /* For a negative total, floor(total / n) is -1 - floor((-1 - total) / n). */
     const uint64_t distance = (uint64_t)(total < 0 ? -1 - total : total);
-    const int64_t count = (int64_t)cw_divide(distance >> 8, FRACTIONS_PER_UAH >> 8);
+    const int64_t count =
+        (int64_t)cw_divide(distance >> FACTOR_BITS, FRACTIONS_PER_UAH >> FACTOR_BITS);
     const int64_t whole_uAh = total < 0 ? -1 - count : count;
     gauge->estimate.charge_uAh += whole_uAh;
     gauge->counter.fraction = (uint32_t)total - (uint32_t)whole_uAh * FRACTIONS_PER_UAH;

@@ -8,7 +8,7 @@ static int32_t mean_of_nearest(const cw_crossings_neighbours *table, const int16
     int32_t capacities_uAh[CW_CROSSINGS_MOST_NEIGHBOURS + 1];
     const int16_t *next = table->features;
     int kept = 0;
-    for (int row = 0; row < table->count; ++row) {
+    for (unsigned row = 0; row < table->count; ++row) {
         uint64_t distance = 0;
         for (int i = 0; i < size; ++i) {
             const int32_t gap = *next++ - features[i];
@@ -51,7 +51,8 @@ CW_APART static void predict(cw_estimate *estimate, const cw_crossings_config *c
     config->crossings.int16(inputs.values, output.values);
     int32_t *predicted_uAh = estimate->predicted_uAh;
     predicted_uAh[CW_PREDICTOR_ANN] =
-        (int32_t)(config->output_bias + ((int64_t)output.values[0] * config->output_gain >> 8));
+        (int32_t)(config->output_bias + (((int64_t)output.values[0] * config->output_gain) >>
+                                         CW_CROSSINGS_OUTPUT_GAIN_BITS));
     predicted_uAh[CW_PREDICTOR_KNN] = mean_of_nearest(&config->neighbours, times, size);
     predicted_uAh[CW_PREDICTOR_TREE] = cw_trees_predict(&config->tree, times);
     estimate->capacity_uAh = predicted_uAh[config->best];

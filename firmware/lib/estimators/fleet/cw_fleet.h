@@ -1,5 +1,5 @@
-/* SOC as a vehicle itself reports it: a curve of the rested voltage, a weighted sum of features,
- * and boosted trees on top. It works on the first usable sample of each second.
+/* SOC as a vehicle itself reports it: a curve of the open-circuit voltage (OCV), a weighted sum of
+ * features, and boosted trees on top. It works on the first usable sample of each second.
  *
  * Leave the lowest and highest cell at 0 if you do not have them, and give CW_MISSING for an
  * unknown speed, odometer or temperature. */
@@ -12,8 +12,9 @@
 typedef struct {
     int64_t counted_uAh; /* At the last frame. */
     int32_t lags[3], load;
-    int32_t rested[3], excess;
-    int32_t behind_uAh[3]; /* Counted since the middle of each average of the rested voltage. */
+    int32_t rested[3]; /* The averages of the OCV. */
+    int32_t excess;
+    int32_t behind_uAh[3]; /* Counted since the middle of each average of the OCV. */
     int32_t waited_ms, step_ms, weight_ms, positive_ms;
     int32_t trip_ms, trip_uAh, parked_s;
     int32_t since_uAh;             /* Since it was last full; at most 0. */
@@ -29,7 +30,7 @@ void cw_fleet_update(struct cw_gauge *gauge, const cw_fleet_config *config,
 void cw_fleet_changed(struct cw_gauge *gauge, const cw_fleet_config *config, int32_t tag);
 
 /* Private: takes one frame, and fills in its features. True if pack and cells disagree. */
-bool cw_fleet_follow(struct cw_gauge *gauge, const cw_fleet_reading *reading,
-                     const struct cw_sample *sample, int32_t *features);
+bool cw_fleet_take_frame(struct cw_gauge *gauge, const cw_fleet_reading *reading,
+                         const struct cw_sample *sample, int32_t *features);
 
 #endif

@@ -1,19 +1,14 @@
 #include "cw_divide.h"
 #include "cw_gauge.h"
 
-#define LONGEST 30000
-#define HEAD_START                                                                                 \
-    10 /* Added to every age, so that a new cell's pace is not taken too seriously. */
-#define RECOVERY_BITS 8
-#define SLACK 2
-
 static int16_t between(int32_t low, int32_t high, int64_t part) {
-    return (int16_t)(low + (((high - low) * part + (1L << 29)) >> 30));
+    return (int16_t)(low + (((high - low) * part + (INT32_C(1) << (CW_LIFE_PART_BITS - 1))) >>
+                            CW_LIFE_PART_BITS));
 }
 
 static cw_life_knot look_up(const cw_life_config *config, int32_t capacity_uAh) {
-    const int32_t above_uAh = cw_max(capacity_uAh - config->end_uAh, 0),
-                  step_uAh = config->step_uAh;
+    const int32_t above_uAh = cw_max(capacity_uAh - config->end_uAh, 0);
+    const int32_t step_uAh = config->step_uAh;
     const int32_t k = cw_min(above_uAh / step_uAh, config->knot_count - 2);
     const int32_t part = cw_ratio(cw_min(above_uAh - k * step_uAh, step_uAh), step_uAh);
     const cw_life_knot *low = &config->knots[k], *high = low + 1;
@@ -31,14 +26,16 @@ static void take_reading(cw_life *life, const cw_life_config *config, const cw_e
     const int32_t capacity_uAh = estimate->capacity_uAh;
     if (!life->floor_uAh) {
         life->floor_uAh = capacity_uAh;
-        life->unseen_cycles =
-            cw_max(look_up(config, capacity_uAh).youngest - estimate->decicycles / 10, 0);
+        life->unseen_cycles = cw_max(look_up(config, capacity_uAh).youngest -
+                                         estimate->decicycles / CW_LIFE_DECICYCLES_PER_CYCLE,
+                                     0);
     }
-    life->floor_uAh =
-        cw_min(capacity_uAh, life->floor_uAh + ((capacity_uAh - life->floor_uAh) >> RECOVERY_BITS));
+    life->floor_uAh = cw_min(capacity_uAh, life->floor_uAh + ((capacity_uAh - life->floor_uAh) >>
+                                                              CW_LIFE_RECOVERY_BITS));
     life->read_at = estimate->decicycles;
 }
 
+/* The RUL and its interval, from the training cells' usual RUL and the one at this cell's pace. */
 CW_APART static void publish(cw_gauge *gauge, const cw_life_config *config, bool has_reading) {
     cw_life *life = &gauge->life;
     cw_estimate *estimate = &gauge->estimate;
@@ -51,16 +48,22 @@ CW_APART static void publish(cw_gauge *gauge, const cw_life_config *config, bool
         take_reading(life, config, estimate);
     }
     const cw_life_knot knot = look_up(config, life->floor_uAh);
-    const int32_t age = cw_min(life->unseen_cycles + life->read_at / 10, LONGEST),
-                  usual = knot.left;
-    const int32_t paced = cw_min((knot.per_cycle * (age + HEAD_START) + 128) >> 8, LONGEST);
-    const int32_t since = cw_max(estimate->decicycles - life->read_at, 0) / 10;
-    const int32_t middle = usual + (((paced - usual) * config->pace_weight + 128) >> 8);
-    const int32_t low = (cw_min(usual, paced) * config->low_gain >> 8) - SLACK;
-    const int32_t high = (cw_max(usual, paced) * config->high_gain >> 8) + SLACK;
-    estimate->cycles_left = (int16_t)cw_clip(middle - since, 0, LONGEST);
-    estimate->cycles_left_low = (int16_t)cw_clip(low - since, 0, LONGEST);
-    estimate->cycles_left_high = (int16_t)cw_clip(high - since, 0, LONGEST);
+    const int32_t usual = knot.left, half = 1 << (CW_LIFE_GAIN_BITS - 1);
+    const int32_t age =
+        cw_min(life->unseen_cycles + life->read_at / CW_LIFE_DECICYCLES_PER_CYCLE, CW_LIFE_LONGEST);
+    const int32_t paced = cw_min(
+        (knot.per_cycle * (age + CW_LIFE_HEAD_START) + half) >> CW_LIFE_GAIN_BITS, CW_LIFE_LONGEST);
+    const int32_t since =
+        cw_max(estimate->decicycles - life->read_at, 0) / CW_LIFE_DECICYCLES_PER_CYCLE;
+    const int32_t rul =
+        usual + (((paced - usual) * config->pace_weight + half) >> CW_LIFE_GAIN_BITS);
+    const int32_t low =
+        ((cw_min(usual, paced) * config->low_gain) >> CW_LIFE_GAIN_BITS) - CW_LIFE_SLACK;
+    const int32_t high =
+        ((cw_max(usual, paced) * config->high_gain) >> CW_LIFE_GAIN_BITS) + CW_LIFE_SLACK;
+    estimate->cycles_left = (int16_t)cw_clip(rul - since, 0, CW_LIFE_LONGEST);
+    estimate->cycles_left_low = (int16_t)cw_clip(low - since, 0, CW_LIFE_LONGEST);
+    estimate->cycles_left_high = (int16_t)cw_clip(high - since, 0, CW_LIFE_LONGEST);
 }
 
 void cw_life_update(cw_gauge *gauge, const cw_life_config *config, const cw_sample *sample) {

@@ -1,4 +1,5 @@
-/* Remaining life: what the training cells had left at this capacity, at this cell's own pace. */
+/* Remaining useful life (RUL): what the training cells had left at this capacity, at this cell's
+ * own pace. */
 #ifndef CW_LIFE_H
 #define CW_LIFE_H
 

@@ -1,53 +1,48 @@
 #include "cw_qgan_parts.h"
 
-#define FRAME_MS 1000
-#define REFRESH_MS 4000
-#define DAY_MS 86400000
-#define AT_REST ((1L << 20) / 50)
-#define PARKED_MS 30000
-#define PRIOR_MS 60000
-#define RECALLED_MS 600000
-#define FIRST_DOUBT_UV 100000
-#define SETTLED_UV 5000
-#define RESTORED_KNOWLEDGE (INT64_C(1) << 33) /* That of some minutes of readings. */
+#define FULL_CENTIPERCENT 10000
 
 static void start(cw_qgan *state, const cw_qgan_config *config) {
     for (int k = 0; k < CW_QGAN_LAGS; ++k) {
-        state->missed[k] = 1L << 16;
+        state->missed[k] = CW_QGAN_WHOLE_GAIN;
     }
     state->means[0] = config->usual_rates[0];
     state->means[1] = config->usual_rates[1];
-    state->waited_ms = FRAME_MS;
-    state->since_ms = REFRESH_MS;
+    state->waited_ms = CW_QGAN_FRAME_MS;
+    state->since_ms = CW_QGAN_REFRESH_MS;
     state->is_broken = true;
     state->soc = state->knowledge ? state->soc : CW_QGAN_FULL / 2;
-    state->doubt_uV = FIRST_DOUBT_UV;
+    state->doubt_uV = CW_QGAN_START_SIGMA_UV;
 }
 
-/* A gauge that starts under load has missed its past. Each lag's share of that is taken to have
- * been at the mean rate since, which starts from training's. One that starts with half a minute of
- * rest has missed nothing. */
-static void follow(cw_qgan *state, int32_t rate) {
-    static const int32_t lags_ms[] = {CW_QGAN_QUICK_MS, 12000, 60000, 300000, 1500000, 60000};
+/* A gauge that starts under load has missed its past. Each lag's part from then is taken to have
+ * been at the mean C-rate since, which starts from training's. One that starts with half a minute
+ * of rest has missed nothing. */
+static void follow(cw_qgan *state, int32_t c_rate) {
+    static const int32_t lags_ms[] = CW_QGAN_LAGS_MS;
     const int32_t waited_ms = state->waited_ms;
-    state->age_ms = cw_min(state->age_ms + waited_ms, RECALLED_MS);
-    state->was_loaded |= cw_abs(rate) > AT_REST;
-    const bool was_parked = !state->was_loaded && state->age_ms >= PARKED_MS;
-    const int32_t mean_gain = cw_share(waited_ms, cw_min(state->age_ms + PRIOR_MS, RECALLED_MS));
-    state->means[0] = cw_mix(state->means[0], rate, mean_gain);
-    state->means[1] = cw_mix(state->means[1], cw_abs(rate), mean_gain);
+    state->age_ms = cw_min(state->age_ms + waited_ms, CW_QGAN_RECALLED_MS);
+    state->was_loaded |= cw_abs(c_rate) > CW_QGAN_REST_C_RATE;
+    const bool was_parked = !state->was_loaded && state->age_ms >= CW_QGAN_PARKED_MS;
+    const int32_t mean_gain =
+        cw_share(waited_ms, cw_min(state->age_ms + CW_QGAN_PRIOR_MS, CW_QGAN_RECALLED_MS));
+    state->means[0] = cw_mix(state->means[0], c_rate, mean_gain);
+    state->means[1] = cw_mix(state->means[1], cw_abs(c_rate), mean_gain);
     for (int k = 0; k < CW_QGAN_LAGS; ++k) {
         const int32_t gain = cw_lag_gain(waited_ms, lags_ms[k]), is_size = k == CW_QGAN_LAGS - 1;
-        const int32_t target = is_size ? cw_abs(rate) : rate;
+        const int32_t target = is_size ? cw_abs(c_rate) : c_rate;
         state->seen[k] =
             cw_mix(state->seen[k], state->is_broken && state->has_started ? 0 : target, gain);
         state->missed[k] =
-            was_parked ? 0 : (int32_t)((int64_t)state->missed[k] * (65536 - gain) >> 16);
-        const int64_t recalled = (int64_t)state->means[is_size] * state->missed[k] >> 16;
+            was_parked ? 0
+                       : (int32_t)(((int64_t)state->missed[k] * (CW_QGAN_WHOLE_GAIN - gain)) >>
+                                   CW_QGAN_LAG_GAIN_BITS);
+        const int64_t recalled =
+            ((int64_t)state->means[is_size] * state->missed[k]) >> CW_QGAN_LAG_GAIN_BITS;
         state->now.lags[k] = state->seen[k] + (state->was_loaded ? (int32_t)recalled : 0);
     }
     state->since_ms += waited_ms;
-    if (state->since_ms >= REFRESH_MS) {
+    if (state->since_ms >= CW_QGAN_REFRESH_MS) {
         state->since_ms = 0;
         state->refreshed = state->now;
         state->knot = -1;
@@ -58,14 +53,16 @@ CW_APART static void take_frame(cw_gauge *gauge, const cw_qgan_config *config,
                                 const cw_sample *sample) {
     cw_qgan *state = &gauge->qgan;
     cw_estimate *estimate = &gauge->estimate;
-    const int32_t rate = cw_qgan_rate(config, sample->current_uA),
-                  mdegC = sample->temperature_mdegC;
+    const int32_t c_rate = cw_qgan_c_rate_of(config, sample->current_uA);
+    const int32_t mdegC = sample->temperature_mdegC;
     const int64_t counted_uAh = state->is_broken ? 0 : estimate->charge_uAh - state->counted_uAh;
     const int32_t before_uV = state->model_uV;
     state->now.mdegC = mdegC;
     state->voltage_uV = sample->voltage_uV;
-    follow(state, rate);
-    cw_qgan_invert(state, config, rate, (int32_t)cw_clip_long(counted_uAh, -(1L << 30), 1L << 30));
+    follow(state, c_rate);
+    cw_qgan_invert(
+        state, config, c_rate,
+        (int32_t)cw_clip_long(counted_uAh, -CW_QGAN_LARGEST_MOVE_UAH, CW_QGAN_LARGEST_MOVE_UAH));
     cw_qgan_limit(gauge, config, sample, true, state->model_uV - before_uV);
     state->has_started = true;
     state->is_broken = false;
@@ -76,11 +73,12 @@ CW_APART static void take_frame(cw_gauge *gauge, const cw_qgan_config *config,
     const bool is_outside =
         cw_abs(sample->current_uA) > config->seen_uA ||
         (knows_temperature && (mdegC < config->coldest_mdegC || mdegC > config->hottest_mdegC));
-    estimate->soc_centipercent = (int16_t)(((int64_t)state->soc * 10000 + CW_QGAN_FULL / 2) >> 30);
+    estimate->soc_centipercent =
+        (int16_t)(((int64_t)state->soc * FULL_CENTIPERCENT + CW_QGAN_FULL / 2) >> CW_QGAN_SOC_BITS);
     estimate->soc_flags =
         (uint8_t)((is_outside ? CW_SOC_OUT_OF_RANGE : 0) |
-                  (state->doubt_uV > SETTLED_UV ? CW_SOC_SETTLING : 0) |
-                  (state->misfit > config->most_misfit ? CW_SOC_UNLIKE_ITSELF : 0));
+                  (state->doubt_uV > CW_QGAN_SETTLED_UV ? CW_SOC_SETTLING : 0) |
+                  (state->misfit > config->most_misfit ? CW_SOC_MODEL_MISMATCH : 0));
     estimate->model_uV = cw_max(state->model_uV, 0);
     estimate->ahead_uV = cw_qgan_ahead_uV(gauge, sample->current_uA);
 }
@@ -91,7 +89,8 @@ void cw_qgan_update(cw_gauge *gauge, const cw_qgan_config *config, const cw_samp
     const int32_t current_uA = sample->current_uA, voltage_uV = sample->voltage_uV;
     const bool has_current = current_uA >= -config->largest_uA && current_uA <= config->largest_uA;
     if (state->has_started) {
-        state->waited_ms = cw_min(state->waited_ms + cw_clock_elapsed_ms(gauge, DAY_MS), DAY_MS);
+        state->waited_ms =
+            cw_min(state->waited_ms + cw_clock_elapsed_ms(gauge, CW_QGAN_DAY_MS), CW_QGAN_DAY_MS);
         /* The counter takes an impossible current at its word. */
         state->is_broken |= estimate->clock_flags || (!has_current && cw_is_present(current_uA));
     } else {
@@ -101,7 +100,7 @@ void cw_qgan_update(cw_gauge *gauge, const cw_qgan_config *config, const cw_samp
     if (!has_current || voltage_uV < config->lowest_uV || voltage_uV > config->highest_uV) {
         estimate->soc_flags |= CW_SOC_HELD;
         estimate->charge_limit_uA = estimate->discharge_limit_uA = 0;
-    } else if (state->waited_ms >= FRAME_MS) {
+    } else if (state->waited_ms >= CW_QGAN_FRAME_MS) {
         take_frame(gauge, config, sample);
     } else {
         cw_qgan_limit(gauge, config, sample, false, 0);
@@ -116,7 +115,7 @@ void cw_qgan_changed(cw_gauge *gauge, const cw_qgan_config *config, int32_t tag)
         gauge->qgan.counted_uAh = gauge->estimate.charge_uAh;
     }
     if (tag == 0 || tag == CW_TAG_SOC_CENTIPERCENT) {
-        gauge->qgan.soc = cw_max(centipercent, 0) * (CW_QGAN_FULL / 10000);
-        gauge->qgan.knowledge = centipercent < 0 ? 0 : RESTORED_KNOWLEDGE;
+        gauge->qgan.soc = cw_max(centipercent, 0) * (CW_QGAN_FULL / FULL_CENTIPERCENT);
+        gauge->qgan.knowledge = centipercent < 0 ? 0 : CW_QGAN_RESTORED_INFORMATION;
     }
 }

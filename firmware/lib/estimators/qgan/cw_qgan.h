@@ -1,8 +1,8 @@
-/* A learned model of the cell's voltage: SOC by inverting it, the sag under a load, and a cell that
- * is unlike itself. It works on the first usable sample of each second.
+/* A learned model of the cell's voltage: SOC by inverting it, the sag under a load, and model
+ * mismatch. It works on the first usable sample of each second.
  *
  * A sample is of one cell. In a pack, give its mean cell, and its lowest and highest as well. A
- * rate is a current in capacities an hour, in Q20, and SOC is in Q30. */
+ * C-rate is a current over the rated capacity, in Q20, and SOC is in Q30. */
 #ifndef CW_QGAN_H
 #define CW_QGAN_H
 
@@ -19,14 +19,17 @@ typedef struct {
 
 typedef struct {
     int64_t counted_uAh;
-    int64_t knowledge; /* The sum of the window's weights; 0 before the first frame. */
+    int64_t knowledge; /* The information: the sum of the window's weights, or 0 before the first
+                          frame. */
     int32_t seen[CW_QGAN_LAGS], means[2];
-    int32_t missed[CW_QGAN_LAGS]; /* Q16: each lag's share from before the start. */
+    int32_t missed[CW_QGAN_LAGS]; /* Each lag's part from before the start, in Q16. */
     int32_t waited_ms, since_ms, age_ms;
     cw_qgan_load now, refreshed;
     int32_t found[2][CW_QGAN_GAINS + 1]; /* For `refreshed`, at `knot` and the next. */
-    int32_t soc, carried_uV, doubt_uV;
-    int32_t misfit;                          /* Q16 usual errors. */
+    int32_t soc;
+    int32_t carried_uV;                      /* The polarisation. */
+    int32_t doubt_uV;                        /* What the start still adds to the sigma. */
+    int32_t misfit;                          /* The model mismatch, in Q16 sigmas. */
     int32_t model_uV, voltage_uV, lowest_uV; /* At the last frame. */
     int32_t measured_uV, modelled_uV;        /* The mean sizes of the voltage's steps. */
     int32_t limits_uA[2];

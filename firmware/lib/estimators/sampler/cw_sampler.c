@@ -1,7 +1,7 @@
 #include "cw_divide.h"
 #include "cw_gauge.h"
 
-#define FIRST_MISSING ((uint32_t)CW_READING_LIMIT + 1)
+#define FIRST_MISSING ((uint32_t)CW_SAMPLER_FIRST_MISSING)
 
 static uint32_t distance(int32_t a, int32_t b) {
     return a > b ? (uint32_t)a - (uint32_t)b : (uint32_t)b - (uint32_t)a;

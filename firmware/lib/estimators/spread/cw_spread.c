@@ -4,13 +4,6 @@
 
 #include <string.h>
 
-#define HOUR_S 3600
-#define DAY_S (24 * HOUR_S)
-#define LONGEST_S (50 * HOUR_S) /* Beyond this, whole days of a gap change nothing. */
-#define LEAST_COVER_S 120
-#define LEAST_READINGS 3 /* An hour with fewer counts only if they stand for half of it. */
-#define LOAD_BITS 14
-
 CW_SMALL static int16_t median(const int16_t *values, int count) {
     int16_t ranked[CW_SPREAD_KEPT];
     for (int i = 0; i < count; ++i) {
@@ -26,10 +19,10 @@ CW_SMALL static int16_t median(const int16_t *values, int count) {
 /* The readings stay evenly spaced: when there is no room, every other one goes. */
 static void take(cw_spread_hour *hour, const cw_cells *cells, int32_t current_uA) {
     if (cells->spread < 0) {
-        hour->doubt_s = (uint16_t)(hour->doubt_s + cells->pace_s);
+        hour->doubt_s = (uint16_t)(hour->doubt_s + (uint16_t)cells->pace_s);
         return;
     }
-    if (!(hour->taken & ((1 << hour->halvings) - 1))) {
+    if (!(hour->taken & ((1U << hour->halvings) - 1))) {
         if (hour->count == CW_SPREAD_KEPT) {
             for (hour->count = 0; hour->count < CW_SPREAD_KEPT / 2; ++hour->count) {
                 hour->kept[hour->count] = hour->kept[2 * hour->count];
@@ -40,15 +33,16 @@ static void take(cw_spread_hour *hour, const cw_cells *cells, int32_t current_uA
         hour->median = median(hour->kept, hour->count);
     }
     hour->taken++;
-    hour->cover_s = (uint16_t)(hour->cover_s + cells->pace_s);
-    hour->load += cw_is_present(current_uA) ? current_uA >> LOAD_BITS : 0;
-    hour->centre_mV += cells->centre / 10;
+    hour->cover_s = (uint16_t)(hour->cover_s + (uint16_t)cells->pace_s);
+    hour->load += cw_is_present(current_uA) ? current_uA >> CW_SPREAD_LOAD_BITS : 0;
+    hour->centre_mV += cells->centre / CW_SPREAD_COUNTS_PER_MV;
 }
 
 CW_SMALL static void close_hour(cw_gauge *gauge, const cw_spread_config *config) {
     cw_spread_hour *hour = &gauge->spread.hour;
-    const int32_t least_s = hour->taken >= LEAST_READINGS ? LEAST_COVER_S : HOUR_S / 2;
-    gauge->spread.into_s -= HOUR_S;
+    const int32_t least_s =
+        hour->taken >= CW_SPREAD_LEAST_READINGS ? CW_SPREAD_LEAST_COVER_S : CW_SPREAD_HOUR_S / 2;
+    gauge->spread.into_s -= CW_SPREAD_HOUR_S;
     if (hour->cover_s >= cw_max(least_s, hour->doubt_s)) {
         cw_spread_forecast(gauge, config, hour->median, hour->load / hour->taken,
                            hour->centre_mV / hour->taken);
@@ -64,16 +58,17 @@ void cw_spread_update(cw_gauge *gauge, const cw_spread_config *config, const cw_
     cw_spread *state = &gauge->spread;
     const int32_t slack_s = gauge->cells.pace_s / 2;
     state->into_s += gauge->cells.elapsed_s;
-    if (state->into_s > LONGEST_S) {
-        state->into_s = LONGEST_S + (state->into_s - LONGEST_S) % DAY_S;
+    if (state->into_s > CW_SPREAD_LONGEST_S) {
+        state->into_s =
+            CW_SPREAD_LONGEST_S + (state->into_s - CW_SPREAD_LONGEST_S) % CW_SPREAD_DAY_S;
     }
-    while (state->into_s > HOUR_S + slack_s) {
+    while (state->into_s > CW_SPREAD_HOUR_S + slack_s) {
         close_hour(gauge, config);
     }
     if (gauge->cells.pace_s) {
         take(&state->hour, &gauge->cells, sample->current_uA);
     }
-    while (state->into_s > HOUR_S - cw_max(slack_s, 1)) {
+    while (state->into_s > CW_SPREAD_HOUR_S - cw_max(slack_s, 1)) {
         close_hour(gauge, config);
     }
 }
@@ -94,8 +89,8 @@ CW_SMALL void cw_spread_changed(cw_gauge *gauge, const cw_spread_config *config,
         return;
     }
     if (hour->cover_s && !hour->taken) {
-        hour->taken = LEAST_READINGS;
-        hour->centre_mV = LEAST_READINGS * config->feed.centre_mV;
+        hour->taken = CW_SPREAD_LEAST_READINGS;
+        hour->centre_mV = CW_SPREAD_LEAST_READINGS * config->feed.centre_mV;
     }
     if (hour->cover_s && (!tag || tag == CW_TAG_HOUR_MEDIAN_100UV || !hour->count)) {
         hour->kept[0] = hour->median;

@@ -15,7 +15,9 @@ typedef int8_t cw_spread_activation;
 /* The hour under way. */
 typedef struct {
     int32_t load, centre_mV; /* Sums. A load is 2^14 microamps. */
-    uint16_t taken, cover_s, doubt_s;
+    uint16_t taken;          /* The number of trusted readings. */
+    uint16_t cover_s;        /* The time that they stand for. */
+    uint16_t doubt_s;        /* The time that distrusted ones stand for. */
     uint8_t count, halvings; /* One reading in 2^halvings is kept. */
     int16_t kept[CW_SPREAD_KEPT];
     int16_t median; /* Of those, so that a saved state has it. */

@@ -23,22 +23,39 @@ from cellwright_models.estimators.capacity.view import (
     is_unfamiliar,
     share_of,
 )
-from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.fixed.ratios import ratio
+from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, Estimates
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import Shared
 
-FULL_DWELL_MS, REST_MS, OLDEST_MS = 60_000, 1_800_000, 2**30
-REST_PARTS, TAIL_PARTS = 50, 12
-"""A current under the rated capacity over these is a rest, or the tail of a charge."""
-FULL_SIGMA, UNUSUAL_SIGMA = ONE // 1000, ONE // 50
+FULL_DWELL_MS: Shared[int] = 60_000
+"""A charge is full once it has tapered for this many milliseconds."""
+REST_MS: Shared[int] = 1_800_000
+"""After this many milliseconds of rest, the voltage is taken for the open-circuit voltage (OCV)."""
+OLDEST_MS: Shared[int] = 2**30
+"""The age of an anchor is counted up to this many milliseconds."""
+REST_PARTS: Shared[int] = 50
+"""A current under the rated capacity over this, which is C/50, is a rest."""
+TAIL_PARTS: Shared[int] = 12
+"""A current under the rated capacity over this, which is C/12, is the tail of a charge."""
+FULL_SIGMA: Shared[int] = ONE // 1000
+"""The sigma of the SOC of a cell whose charge has tapered to nothing."""
+TOP_SIGMA: Shared[int] = ONE // 100
+"""The least sigma of the SOC of a pack's lowest cell at the end of a charge."""
+UNUSUAL_SIGMA: Shared[int] = ONE // 50
+"""What an unusual load, or a pack's own cut-off, adds to the sigma at the end of a discharge."""
+LEAST_SPAN: Shared[int] = 2 * ONE // 5
+"""Two points give a capacity only if their SOCs are this far apart."""
+DRIFT_BITS: Shared[int] = 14
+"""An unknown current offset of C/300 adds one count to the sigma of SOC in 2^14 milliseconds."""
+AWAY_MS_A_SECOND: Shared[int] = 16
+"""A second in which the gauge was off ages an anchor by only this many milliseconds."""
 PACK_POINTS = "pack.points"
-"""Among the estimates: a pack's lowest cell's SOC while it is at its top, and while at its bottom, or else 0;
-and its cut-off."""
-TOP_SIGMA, PER_CENTIPERCENT = ONE // 100, 6711
-"""The second is in Q10."""
-LEAST_SPAN = 2 * ONE // 5
-DRIFT_BITS = 14
-"""An unknown offset makes a count less sure by a share for each 2 to this power milliseconds: C/300."""
-AWAY_MS_A_SECOND = 16
+"""Among the estimates: the SOC of a pack's lowest cell at the end of a charge and at the end of a discharge, each 0
+at other times; and the pack's cut-off."""
+CENTIPERCENT_BITS = 10
+PER_CENTIPERCENT = round((ONE << CENTIPERCENT_BITS) / FULL_CENTIPERCENT)
+"""Centipercent times this, shifted right by CENTIPERCENT_BITS, is an SOC in Q16."""
 
 
 class Point(NamedTuple):
@@ -46,6 +63,26 @@ class Point(NamedTuple):
     soc: int
     sigma: int
     """0 for no point."""
+
+
+class _View(NamedTuple):
+    """From one usable sample to the next, as `cw_capacity_view` has it."""
+
+    charge_uAh: int
+    voltage_uV: int
+    current_uA: int
+    load_uA: int
+    before_uV: int
+    before_uA: int
+    passed_ms: int
+    away_s: int
+    top: int
+    """The SOC of a pack's lowest cell at the end of a charge, or else 0."""
+    bottom: int
+    """The same at the end of a discharge."""
+    broken: bool
+    resting: bool
+    unfamiliar: bool
 
 
 def count_between_points(
@@ -58,7 +95,7 @@ def count_between_points(
         top, bottom, cutoff_uV = earlier[PACK_POINTS][view[:, ROW]].T
         # The cell's own empty voltage is surer, so a pack that can reach it waits for that.
         ends = np.column_stack([top, bottom * (cutoff_uV >= limits.empty_uV)])
-    return _count(points, limits, curve, view, ends * PER_CENTIPERCENT >> 10)
+    return _count_rows(points, limits, curve, view, (ends * PER_CENTIPERCENT) >> CENTIPERCENT_BITS)
 
 
 @compiled
@@ -72,82 +109,133 @@ def _store(stored: State, point: Point) -> None:
 
 
 @compiled
-def _rested(curve: Ints, now: Ints) -> Point:
+def _is_rest(limits: Any, current_uA: int) -> bool:
+    return abs(current_uA) * REST_PARTS <= limits.rated_uAh
+
+
+@compiled
+def _view_of(limits: Any, before: Ints, now: Ints, top: int, bottom: int) -> _View:
+    return _View(
+        charge_uAh=now[CHARGE_UAH],
+        voltage_uV=now[VOLTAGE_UV],
+        current_uA=now[CURRENT_UA],
+        load_uA=now[LOAD_UA],
+        before_uV=before[VOLTAGE_UV],
+        before_uA=before[CURRENT_UA],
+        passed_ms=now[PASSED_MS],
+        away_s=now[AWAY_S],
+        top=top,
+        bottom=bottom,
+        broken=now[BROKEN] != 0,
+        resting=_is_rest(limits, now[CURRENT_UA]),
+        unfamiliar=is_unfamiliar(limits, now),
+    )
+
+
+@compiled
+def _is_cell_full(limits: Any, view: _View) -> bool:
+    return view.voltage_uV >= limits.full_uV and view.current_uA * TAIL_PARTS <= limits.rated_uAh
+
+
+@compiled
+def _find_by_ocv(curve: Ints, view: _View) -> Point:
     for k in range(1, len(curve)):
         (low_uV, low_soc, sigma), (high_uV, high_soc, _) = curve[k - 1], curve[k]
-        if low_uV <= now[VOLTAGE_UV] < high_uV:
-            part = (now[VOLTAGE_UV] - low_uV << 30) // (high_uV - low_uV)
-            return Point(now[CHARGE_UAH], low_soc + ((high_soc - low_soc) * part >> 30), sigma)
+        if low_uV <= view.voltage_uV < high_uV:
+            part_q30 = ratio(view.voltage_uV - low_uV, high_uV - low_uV)
+            return Point(view.charge_uAh, low_soc + (((high_soc - low_soc) * part_q30) >> 30), sigma)
     return Point(0, 0, 0)
 
 
 @compiled
-def _settle(limits: Any, anchor: Point, since_ms: int, ended: Point, reading: Ints) -> tuple[Point, int]:
-    """Fills in the reading if there is one, and gives the next anchor and its age."""
-    span, doubt = abs(ended.soc - anchor.soc), anchor.sigma + (since_ms >> DRIFT_BITS)
+def _settle(points: State, limits: Any, ended: Point, reading: Ints) -> None:
+    """Fills in the reading if there is one, and moves the anchor."""
+    anchor = _load(points.anchor)
+    span, aged_sigma = abs(ended.soc - anchor.soc), anchor.sigma + (points.since_ms >> DRIFT_BITS)
     if anchor.sigma and span >= LEAST_SPAN:
         moved = share_of(limits, ended.charge_uAh - anchor.charge_uAh)
-        moved = max(moved if ended.soc > anchor.soc else -moved, 0)
-        reading[:] = ((moved << 14) // (span >> 2), (doubt + ended.sigma << 14) // (span >> 2))
+        onward = max(moved if ended.soc > anchor.soc else -moved, 0)
+        # These quotients are in Q16. The shift is split between their two sides so that the chip needs only 32 bits.
+        reading[0] = (onward << 14) // (span >> 2)
+        reading[1] = ((aged_sigma + ended.sigma) << 14) // (span >> 2)
     # An anchor is kept through short stops, so that their spans add up.
-    return (ended, 0) if not anchor.sigma or span >= LEAST_SPAN or ended.sigma < doubt else (anchor, since_ms)
+    if not anchor.sigma or span >= LEAST_SPAN or ended.sigma < aged_sigma:
+        _store(points.anchor, ended)
+        points.since_ms = 0
 
 
 @compiled
-def _count(points: State, limits: Any, curve: Ints, view: Ints, pack_ends: Ints) -> Ints:
+def _keep_time(points: State, limits: Any, view: _View) -> bool:
+    """Advances the timers. Returns whether the coulomb count can no longer be trusted."""
+    tapering = (_is_cell_full(limits, view) or view.top > 0) and (view.resting or view.current_uA > 0)
+    passed_ms, lost = view.passed_ms, view.unfamiliar and not view.resting
+    points.full_ms = min(points.full_ms + passed_ms, FULL_DWELL_MS) if tapering else 0
+    points.rest_ms = min(points.rest_ms + passed_ms, REST_MS) if view.resting else 0
+    if view.broken:
+        # A count outlasts a break only if the cell seems to have rested through it, with its voltage within a 32nd.
+        moved = abs(view.voltage_uV - view.before_uV) >= (view.before_uV >> 5)
+        lost = view.away_s < 0 or not view.resting or not _is_rest(limits, view.before_uA) or moved
+        points.full_ms = FULL_DWELL_MS if tapering and view.resting else 0
+        points.rest_ms = 0 if lost else min(points.rest_ms + 1000 * min(view.away_s, REST_MS // 1000), REST_MS)
+        passed_ms = AWAY_MS_A_SECOND * max(view.away_s, 0)
+    points.since_ms = min(points.since_ms + passed_ms, OLDEST_MS)
+    return lost
+
+
+@compiled
+def _lasting_point(points: State, limits: Any, curve: Ints, view: _View, full: bool) -> Point:
+    """That of a taper or a long rest, if one is under way."""
+    if full and not _is_cell_full(limits, view):
+        # The further the lowest cell is from full at the end of a charge, the less its voltage says.
+        return Point(view.charge_uAh, view.top, TOP_SIGMA + ((ONE - view.top) >> 3))
+    if full:
+        # The charge that is still to come is taken for a quarter of an hour at this current.
+        to_come = share_of(limits, max(view.current_uA, 0)) >> 2
+        return Point(view.charge_uAh, ONE - to_come, FULL_SIGMA + to_come)
+    if points.rest_ms == REST_MS and not view.unfamiliar:
+        return _find_by_ocv(curve, view)
+    return Point(0, 0, 0)
+
+
+@compiled
+def _end_of_discharge(limits: Any, view: _View, before: Ints, now: Ints) -> Point:
+    """That of a cell that has just passed its empty voltage, or else of a pack that is near its own cut-off."""
+    if view.broken or view.unfamiliar or view.resting or view.current_uA >= 0:
+        return Point(0, 0, 0)
+    if view.voltage_uV <= limits.empty_uV < view.before_uV and view.current_uA >= -limits.heaviest_uA:
+        is_unusual = abs(view.load_uA + limits.usual_uA) > (limits.usual_uA >> 2)
+        sigma = limits.empty_sigma + (UNUSUAL_SIGMA if is_unusual else 0)
+        return Point(charge_at(before, now, limits.empty_uV), limits.empty_soc, sigma)
+    if view.bottom:
+        return Point(view.charge_uAh, view.bottom, UNUSUAL_SIGMA + (view.bottom >> 3))
+    return Point(0, 0, 0)
+
+
+@compiled
+def _count(points: State, limits: Any, curve: Ints, before: Ints, now: Ints, pack_ends: Ints, reading: Ints) -> None:
+    """Takes one usable sample, and fills in the reading if it gives one."""
+    view = _view_of(limits, before, now, pack_ends[0], pack_ends[1])
+    lost = _keep_time(points, limits, view)
+    full = points.full_ms == FULL_DWELL_MS and not view.unfamiliar
+    point = _lasting_point(points, limits, curve, view, full)
+
+    # A taper or a rest is surest at its end, so it is held until then. A charge that a break cuts short has none.
+    is_cut_short = view.broken and view.before_uA > 0 and not _is_rest(limits, view.before_uA)
+    if points.held.sigma and (lost or not point.sigma) and not is_cut_short:
+        _settle(points, limits, _load(points.held), reading)
+    if lost:
+        _store(points.anchor, Point(0, 0, 0))
+    _store(points.held, point)
+    if full and view.resting:
+        _settle(points, limits, point, reading)
+        _store(points.held, Point(0, 0, 0))
+    elif (ended := _end_of_discharge(limits, view, before, now)).sigma:
+        _settle(points, limits, ended, reading)
+
+
+@compiled
+def _count_rows(points: State, limits: Any, curve: Ints, view: Ints, pack_ends: Ints) -> Ints:
     readings = np.zeros((len(view), 2), np.int64)
-    anchor, held, none = _load(points.anchor), _load(points.held), Point(0, 0, 0)
-    rest_uA, since_ms, full_ms, rest_ms = (
-        limits.rated_uAh // REST_PARTS,
-        points.since_ms,
-        points.full_ms,
-        points.rest_ms,
-    )
     for row in range(1, len(view)):
-        before, now = view[row - 1], view[row]
-        resting, familiar = abs(now[CURRENT_UA]) <= rest_uA, not is_unfamiliar(limits, now)
-        top, bottom = pack_ends[row]
-        cell_is_full = now[VOLTAGE_UV] >= limits.full_uV and now[CURRENT_UA] <= limits.rated_uAh // TAIL_PARTS
-        tapering = (cell_is_full or top > 0) and now[CURRENT_UA] >= -rest_uA
-        lost, passed_ms = not (resting or familiar), now[PASSED_MS]
-        full_ms = min(full_ms + passed_ms, FULL_DWELL_MS) if tapering else 0
-        rest_ms = min(rest_ms + passed_ms, REST_MS) if resting else 0
-        if now[BROKEN]:
-            # A count outlasts a break only if the cell seems to have rested through it.
-            unmoved = abs(now[VOLTAGE_UV] - before[VOLTAGE_UV]) < before[VOLTAGE_UV] >> 5
-            lost = now[AWAY_S] < 0 or not (resting and unmoved and abs(before[CURRENT_UA]) <= rest_uA)
-            full_ms = FULL_DWELL_MS if tapering and resting else 0
-            rest_ms = 0 if lost else min(rest_ms + 1000 * min(now[AWAY_S], REST_MS // 1000), REST_MS)
-            passed_ms = AWAY_MS_A_SECOND * max(now[AWAY_S], 0)
-        since_ms = min(since_ms + passed_ms, OLDEST_MS)
-
-        point, full = none, familiar and full_ms == FULL_DWELL_MS
-        if full and not cell_is_full:
-            # The further the lowest cell is from full at the end of a charge, the less its voltage says.
-            point = Point(now[CHARGE_UAH], top, TOP_SIGMA + (ONE - top >> 3))
-        elif full:
-            to_come = share_of(limits, max(now[CURRENT_UA], 0)) >> 2
-            point = Point(now[CHARGE_UAH], ONE - to_come, FULL_SIGMA + to_come)
-        elif familiar and rest_ms == REST_MS:
-            point = _rested(curve, now)
-
-        # A taper or a rest is surest at its end, so it is held until then. A charge that a break cuts short has none.
-        if held.sigma and (lost or not point.sigma) and not (now[BROKEN] and before[CURRENT_UA] > rest_uA):
-            anchor, since_ms = _settle(limits, anchor, since_ms, held, readings[row])
-        anchor, held = none if lost else anchor, point
-        emptied = now[VOLTAGE_UV] <= limits.empty_uV < before[VOLTAGE_UV] and not now[BROKEN]
-        if full and resting:
-            (anchor, since_ms), held = _settle(limits, anchor, since_ms, point, readings[row]), none
-        elif emptied and familiar and -limits.heaviest_uA <= now[CURRENT_UA] < -rest_uA:
-            sigma = limits.empty_sigma + (
-                UNUSUAL_SIGMA if abs(now[LOAD_UA] + limits.usual_uA) > limits.usual_uA >> 2 else 0
-            )
-            empty = Point(charge_at(before, now, limits.empty_uV), limits.empty_soc, sigma)
-            anchor, since_ms = _settle(limits, anchor, since_ms, empty, readings[row])
-        elif bottom and familiar and not now[BROKEN] and now[CURRENT_UA] < -rest_uA:
-            low = Point(now[CHARGE_UAH], bottom, UNUSUAL_SIGMA + (bottom >> 3))
-            anchor, since_ms = _settle(limits, anchor, since_ms, low, readings[row])
-    _store(points.anchor, anchor)
-    _store(points.held, held)
-    points.since_ms, points.full_ms, points.rest_ms = since_ms, full_ms, rest_ms
+        _count(points, limits, curve, view[row - 1], view[row], pack_ends[row], readings[row])
     return readings

@@ -9,11 +9,11 @@ from pydantic import Field
 
 from cellwright_models.errors import InputError
 from cellwright_models.estimators.cells.exercise import find_faults, healthy
-from cellwright_models.estimators.cells.inputs import CELL_COUNT, CELLS, SPREAD, cells_of
+from cellwright_models.estimators.cells.inputs import CELL_COUNT, CELLS, COUNTS_PER_V, SPREAD, cells_of
 from cellwright_models.estimators.cells.presentation import PRESENTATION
 from cellwright_models.estimators.cells.reading import LONGEST_PACE_S, Readings, read
 from cellwright_models.estimators.cells.state import MOST_CELLS, STATE
-from cellwright_models.estimators.cells.weakness import EVIDENCE_S, FINDINGS, Cause, follow
+from cellwright_models.estimators.cells.weakness import DISTANCE_BITS, EVIDENCE_S, FINDINGS, Cause, follow
 from cellwright_models.gauge.estimator import Column, Estimates, Estimator, Model, Output, Saved, Training
 from cellwright_models.gauge.script import Script
 from cellwright_models.gauge.state import State
@@ -23,6 +23,8 @@ from cellwright_models.logs.samples import CURRENT, HIGHEST_CELL, LOWEST_CELL, R
 from cellwright_models.settings import Table
 
 INPUTS = (CURRENT, LOWEST_CELL, HIGHEST_CELL, SPREAD, CELL_COUNT, CELLS)
+FLOOR_PER_MV = (COUNTS_PER_V // 1000) << DISTANCE_BITS
+"""The floor is in the unit of offsets and sags."""
 
 
 class Settings(Table):
@@ -75,7 +77,7 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
     step_uA = round(0.5e6 * np.quantile(loads_a, 0.9)) if len(loads_a) else READING_LIMIT
     room = settings.cells or max(2, *map(_cell_count, training.logs))
     parameters = Parameters(
-        room=room, floor=round(80 * settings.weak_mv), least_step_uA=min(max(step_uA, 1), READING_LIMIT)
+        room=room, floor=round(FLOOR_PER_MV * settings.weak_mv), least_step_uA=min(max(step_uA, 1), READING_LIMIT)
     )
     return Model(parameters)
 
@@ -104,7 +106,7 @@ def accepts(model: Model[Parameters], gauge: State, name: str, value: int) -> bo
 
 
 def exercise(model: Model[Parameters], script: Script) -> None:
-    find_faults(script, model.parameters.floor // 8, model.parameters.least_step_uA)
+    find_faults(script, model.parameters.floor >> DISTANCE_BITS, model.parameters.least_step_uA)
 
 
 def readings_in(estimates: Estimates) -> Readings:

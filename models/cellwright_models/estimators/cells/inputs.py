@@ -7,7 +7,7 @@ from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import Input
 
 COUNTS_PER_V = 10_000
-"""Cell voltages and spreads are counted in tenths of a millivolt, as monitor chips give them."""
+"""Cell voltages and spreads are counted in tenths of a millivolt, as an analog front end (AFE) gives them."""
 
 
 def cells_of(log: Log) -> Floats:

@@ -6,18 +6,29 @@ import numpy as np
 
 from cellwright_models.arrays import Ints, compiled
 from cellwright_models.estimators import clock
-from cellwright_models.estimators.cells.inputs import CELL_COUNT, CELLS, SPREAD
+from cellwright_models.estimators.cells.inputs import CELL_COUNT, CELLS, COUNTS_PER_V, SPREAD
 from cellwright_models.gauge.state import State
 from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import HIGHEST_CELL, LOWEST_CELL, Samples
 
-LOWEST, HIGHEST, WIDEST = 15_000, 49_000, 15_000
-"""A cell reads strictly between the first two, and no working pack spreads wider than the third."""
+LOWEST: Shared[int] = 15_000
+"""A reading of this, which is 1.5 V, or of less is a placeholder."""
+HIGHEST: Shared[int] = 49_000
+"""A reading of this, which is 4.9 V, or of more is a placeholder."""
+WIDEST: Shared[int] = 15_000
+"""No working pack has a wider spread than this, which is 1.5 V."""
+UV_PER_COUNT: Shared[int] = 10**6 // COUNTS_PER_V
+"""Cell voltages and spreads are counted in tenths of a millivolt."""
+TOLERATED_BITS: Shared[int] = 4
+"""One cell in 2^4 may have a bad sensor before the others are distrusted too."""
 ABSENT: Shared[int] = -1
 """Stands for the spread of a sample that says nothing of its cells."""
 DISTRUSTED: Shared[int] = -2
 """Stands for the spread of a sample whose readings cannot be believed."""
-USUAL_PACE_S, LONGEST_PACE_S = 60, 3600
+USUAL_PACE_S: Shared[int] = 60
+"""A reading may always stand for this many seconds, however quickly those before it came."""
+LONGEST_PACE_S: Shared[int] = 3600
+"""No reading stands for more seconds than this."""
 
 
 class Readings(NamedTuple):
@@ -42,29 +53,44 @@ def _scan(cells: Ints) -> tuple[int, int]:
     for voltage in cells:
         if is_possible(voltage):
             low, high, total, good = min(low, voltage), max(high, voltage), total + voltage, good + 1
-    if good < 2 or len(cells) - good > max(len(cells) >> 4, 1):
+    if good < 2 or len(cells) - good > max(len(cells) >> TOLERATED_BITS, 1):
         return DISTRUSTED, 0
     return high - low, (total - low - high) // (good - 2) if good > 2 else total // 2
 
 
 @compiled
-def _spreads(counts: Ints, cells: Ints, low_uV: Ints, high_uV: Ints, given_uV: Ints) -> tuple[Ints, Ints]:
-    spreads, centres = np.full(len(counts), ABSENT), np.zeros(len(counts), np.int64)
-    for i, count in enumerate(counts):
-        if count > 0:
-            spreads[i], centres[i] = _scan(cells[i, :count])
-        else:
-            if is_possible(low_uV[i] // 100) and is_possible(high_uV[i] // 100) and low_uV[i] <= high_uV[i]:
-                spreads[i], centres[i] = (high_uV[i] - low_uV[i] + 50) // 100, (low_uV[i] + high_uV[i]) // 200
-            if given_uV[i] > 0:
-                spreads[i] = (given_uV[i] + 50) // 100
-        if spreads[i] > WIDEST:
-            spreads[i] = DISTRUSTED
-    return spreads, centres
+def _spread_of(cells: Ints, low_uV: int, high_uV: int, given_uV: int) -> tuple[int, int]:
+    """The spread and the centre: from all the cells, or else as given, or else from the lowest and highest."""
+    if len(cells):
+        return _scan(cells)
+    spread, centre = ABSENT, 0
+    if is_possible(low_uV // UV_PER_COUNT) and is_possible(high_uV // UV_PER_COUNT) and low_uV <= high_uV:
+        spread = (high_uV - low_uV + UV_PER_COUNT // 2) // UV_PER_COUNT
+        centre = (low_uV + high_uV) // (2 * UV_PER_COUNT)
+    if given_uV > 0:
+        spread = (given_uV + UV_PER_COUNT // 2) // UV_PER_COUNT
+    return spread, centre
 
 
 @compiled
-def _paces_s(state: State, elapsed_s: Ints, spreads: Ints) -> Ints:
+def _spreads(counts: Ints, cells: Ints, low_uV: Ints, high_uV: Ints, given_uV: Ints) -> tuple[Ints, Ints]:
+    spreads, centres = np.empty(len(counts), np.int64), np.empty(len(counts), np.int64)
+    for i, count in enumerate(counts):
+        spread, centres[i] = _spread_of(cells[i, : max(count, 0)], low_uV[i], high_uV[i], given_uV[i])
+        spreads[i] = DISTRUSTED if spread > WIDEST else spread
+    return spreads, centres
+
+
+def _whole_seconds(state: State, samples: Samples, clock_flags: Ints) -> Ints:
+    """Since each sample's predecessor. The milliseconds that are left over are carried on."""
+    ticking = (clock_flags == 0) | (clock_flags == clock.Flag.GAP)
+    total_ms = state.carried_ms + np.cumsum(clock.intervals_ms(samples) * ticking)
+    state.carried_ms = total_ms[-1] % 1000
+    return np.diff(total_ms // 1000, prepend=0) + clock.away_s(samples, clock_flags) * ~ticking
+
+
+@compiled
+def _take_pace_s(state: State, elapsed_s: Ints, spreads: Ints) -> Ints:
     """The time since the reading before. After a gap, it is that of the one before the gap."""
     paces_s = np.zeros_like(elapsed_s)
     for i, elapsed in enumerate(elapsed_s):
@@ -78,8 +104,5 @@ def _paces_s(state: State, elapsed_s: Ints, spreads: Ints) -> Ints:
 def read(state: State, samples: Samples, clock_flags: Ints) -> Readings:
     names = (CELL_COUNT.name, CELLS.name, LOWEST_CELL.name, HIGHEST_CELL.name, SPREAD.name)
     spreads, centres = _spreads(*(samples.readings[name] for name in names))
-    ticking = (clock_flags == 0) | (clock_flags == clock.Flag.GAP)
-    total_ms = state.carried_ms + np.cumsum(clock.intervals_ms(samples) * ticking)
-    state.carried_ms = total_ms[-1] % 1000
-    elapsed_s = np.diff(total_ms // 1000, prepend=0) + clock.away_s(samples, clock_flags) * ~ticking
-    return Readings(spreads, centres, elapsed_s, _paces_s(state, elapsed_s, spreads))
+    elapsed_s = _whole_seconds(state, samples, clock_flags)
+    return Readings(spreads, centres, elapsed_s, _take_pace_s(state, elapsed_s, spreads))

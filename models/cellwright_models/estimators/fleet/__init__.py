@@ -1,7 +1,8 @@
 """SOC as a vehicle itself reports it, learned from its telemetry by boosted trees."""
 
+from cellwright_models.estimators.fleet.columns import Feature
 from cellwright_models.estimators.fleet.exercise import exercise, usual
-from cellwright_models.estimators.fleet.features import INPUTS, LONGEST_S, STATE
+from cellwright_models.estimators.fleet.features import FRACTION_BITS, HIGHEST_UV, INPUTS, LONGEST_S, STATE
 from cellwright_models.estimators.fleet.fitting import check, fit
 from cellwright_models.estimators.fleet.parameters import Parameters, Settings
 from cellwright_models.estimators.fleet.presentation import PRESENTATION
@@ -24,9 +25,9 @@ ESTIMATOR = Estimator(
     saved=(
         Saved(26, "below_full_uAh", "fleet.since_uAh", "int32_t", -READING_LIMIT, 0),
         Saved(27, "since_charging_s", "fleet.since_s", "int32_t", 0, LONGEST_S),
-        Saved(28, "charged_to_uV", "fleet.charged_uV", "int32_t", 0, 8_000_000),
+        Saved(28, "charged_to_uV", "fleet.charged_uV", "int32_t", 0, HIGHEST_UV),
         Saved(29, "charged_at_m", "fleet.charged_m", "int32_t", 0, READING_LIMIT),
-        Saved(30, "rested_q8_uV", "fleet.rested[1]", "int32_t", 0, 8_000_000 << 8),
+        Saved(30, "rested_q8_uV", "fleet.rested[1]", "int32_t", 0, HIGHEST_UV << FRACTION_BITS),
     ),
     state=STATE,
     changed=changed,
@@ -38,6 +39,6 @@ ESTIMATOR = Estimator(
     usual=usual,
     exercise=exercise,
     presentation=PRESENTATION,
-    enums=(CEnum(Flag, "cw_soc_flag", "CW_SOC_"),),
+    enums=(CEnum(Flag, "cw_soc_flag", "CW_SOC_"), CEnum(Feature, "cw_fleet_feature", "CW_FEATURE_")),
     constants_in=__name__,
 )

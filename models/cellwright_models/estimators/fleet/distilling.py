@@ -10,8 +10,18 @@ import numpy as np
 from cellwright_models.arrays import Bools, Floats, Ints
 from cellwright_models.estimators.fleet import reference
 from cellwright_models.estimators.fleet.boosting import boost, errors_by_round
-from cellwright_models.estimators.fleet.features import GROUPS, NAMES
-from cellwright_models.estimators.fleet.parameters import KNOTS, LEAF_BITS, TOP, Parameters, Reading, Term
+from cellwright_models.estimators.fleet.columns import GROUPS, NAMES
+from cellwright_models.estimators.fleet.parameters import (
+    GAIN_BITS,
+    KNOT_SHIFT,
+    KNOTS,
+    LEAF_BITS,
+    TOP,
+    WEIGHT_BITS,
+    Parameters,
+    Reading,
+    Term,
+)
 from cellwright_models.logs.samples import MISSING, READING_LIMIT
 from cellwright_models.trees.complete import LARGEST_LEAF, complete_trees, slots_of
 from cellwright_models.trees.xgboost_json import read_xgboost
@@ -44,8 +54,8 @@ def _terms(counts: Ints, names: Sequence[str]) -> list[Term]:
         if len(values := values[values != MISSING]) and (np.ptp(values / 1) > 0 or name == FIRST):
             low, high = np.quantile(values, [0.001, 0.999])
             spare = max(MARGIN * (high - low), 1000) if name == FIRST else 0
-            gain = round(2**24 * TOP / max(high - low + 2 * spare, 64))
-            usual = np.clip((values.mean() - low + spare) * gain / 2**24, 0, TOP)
+            gain = round(2**GAIN_BITS * TOP / max(high - low + 2 * spare, 64))
+            usual = np.clip((values.mean() - low + spare) * gain / 2**GAIN_BITS, 0, TOP)
             terms.append(
                 Term(low=round(low - spare), gain=gain, weight=0, usual=round(usual), feature=NAMES.index(name))
             )
@@ -58,7 +68,7 @@ def _smooth_part(
     """Least squares, with a little cost on the curve's bends, which carries it straight on beyond the data."""
     columns = [i for i, term in enumerate(terms) if NAMES[term.feature] in weighed]
     centred = scaled[:, columns] - [terms[i].usual for i in columns]
-    design = np.hstack([np.maximum(1 - np.abs(scaled[:, :1] / 256 - np.arange(KNOTS)), 0), centred / TOP])
+    design = np.hstack([np.maximum(1 - np.abs(scaled[:, :1] / 2**KNOT_SHIFT - np.arange(KNOTS)), 0), centred / TOP])
     bends = np.diff(np.eye(KNOTS), 2, axis=0)
     normal = design.T @ design / len(target) + 1e-9 * np.eye(design.shape[1])
     normal[:KNOTS, :KNOTS] += 1e-4 * bends.T @ bends
@@ -71,7 +81,7 @@ def _smooth_part(
             strict=True,
         )
     )
-    offset = sum(weight * terms[i].usual for i, weight in weights.items()) / 2**12 / PER_POINT
+    offset = sum(weight * terms[i].usual for i, weight in weights.items()) / 2**WEIGHT_BITS / PER_POINT
     curve = np.rint(100 * (solution[:KNOTS] - offset)).clip(-(2**15), 2**15 - 1).astype(int)
     return [term.model_copy(update={"weight": weights.get(i, 0)}) for i, term in enumerate(terms)], tuple(
         curve.tolist()

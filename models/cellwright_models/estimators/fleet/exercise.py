@@ -1,7 +1,7 @@
 """A vehicle's day: a drive, a charge to full, a night, and a charge that the gauge does not see."""
 
 from cellwright_models.estimators.fleet.features import CHARGING_MS
-from cellwright_models.estimators.fleet.parameters import TOP, Parameters
+from cellwright_models.estimators.fleet.parameters import GAIN_BITS, TOP, Parameters
 from cellwright_models.gauge.estimator import Model
 from cellwright_models.gauge.script import Readings, Script
 from cellwright_models.logs.samples import MISSING
@@ -12,10 +12,10 @@ ODOMETER_M, SPEED_M_PER_H = 20_000_000, 40_000
 
 def _charged_to(model: Model[Parameters], share: float) -> Readings:
     """The voltages at this share of the range that training saw at rest."""
-    reading, rested = model.parameters.reading, model.parameters.terms[0]
-    cell_uV = rested.low + round(share * (TOP << 24) / max(rested.gain, 1))
+    reading, ocv = model.parameters.reading, model.parameters.terms[0]
+    cell_uV = ocv.low + round(share * (TOP << GAIN_BITS) / max(ocv.gain, 1))
     return {
-        "voltage_uV": min(max((cell_uV << 24) // reading.cell_gain, reading.lowest_uV), reading.highest_uV),
+        "voltage_uV": min(max((cell_uV << GAIN_BITS) // reading.cell_gain, reading.lowest_uV), reading.highest_uV),
         "lowest_cell_uV": cell_uV - SPREAD_UV // 2,
         "highest_cell_uV": cell_uV + SPREAD_UV // 2,
     }

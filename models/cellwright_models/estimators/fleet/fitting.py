@@ -8,7 +8,8 @@ import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.errors import InputError
-from cellwright_models.estimators.fleet import features, telemetry
+from cellwright_models.estimators.fleet import telemetry
+from cellwright_models.estimators.fleet.columns import Feature
 from cellwright_models.estimators.fleet.distilling import choose_design, fit_chip_model
 from cellwright_models.estimators.fleet.parameters import Parameters, Reading, Settings
 from cellwright_models.estimators.fleet.stacking import (
@@ -146,6 +147,6 @@ def _notes(rows: Rows, outcome: Outcome, stride: int) -> list[str]:
     ):
         names = [name if GROUP_OF[name] != "behaviour" else "driving behaviour" for name in np.array(NAMES)[chosen]]
         notes += [f"{what}: {', '.join(dict.fromkeys(names))}"] * bool(names)
-    if any(features.NAMES[term.feature] == "charge below full" and term.weight for term in parameters.terms):
+    if any(term.feature == Feature.CHARGE_SINCE_FULL and term.weight for term in parameters.terms):
         notes.append("it leans on the charge drawn since it was full, so save its state over resets")
     return [*notes, "it learns the vehicle's own SOC reading, which is not a laboratory's"]

@@ -4,15 +4,28 @@ from typing import Annotated
 
 from pydantic import Field
 
+from cellwright_models.estimators.fleet.columns import Feature
 from cellwright_models.in_c import InC, Shared
 from cellwright_models.settings import Int16, Int32, Pointed, Table
 from cellwright_models.trees.complete import CompleteTrees
 
-FEATURES: Shared[int] = 25
+FEATURES: Shared[int] = len(Feature)
 """The number of features that a frame gives."""
-TOP: Shared[int] = 4095
-"""A scaled feature runs from 0 to this, which is 12 bits."""
-KNOTS = 17
+SCALED_BITS: Shared[int] = 12
+"""The bits of a scaled feature."""
+TOP: Shared[int] = 2**SCALED_BITS - 1
+"""A scaled feature runs from 0 to this."""
+GAIN_BITS: Shared[int] = 24
+"""The fraction bits of a term's gain, and of cell_gain."""
+RESISTANCE_BITS = 16
+"""The fraction bits of the resistances, which are in milliohms."""
+WEIGHT_BITS: Shared[int] = 12
+"""The fraction bits of a term's weight."""
+RANK_SHIFT: Shared[int] = SCALED_BITS - 8
+"""The trees see a scaled feature shifted right by this, which leaves its top 8 bits."""
+KNOT_SHIFT: Shared[int] = SCALED_BITS - 4
+"""The first term shifted right by this is its knot of the curve."""
+KNOTS = (TOP >> KNOT_SHIFT) + 2
 """The curve has 16 even steps over the range of the first term."""
 LEAF_BITS: Shared[int] = 4
 """Leaves and weights count in centipercent with this many fraction bits."""

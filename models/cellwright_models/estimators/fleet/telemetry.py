@@ -11,8 +11,10 @@ from cellwright_models.arrays import Bools, Floats, Ints
 from cellwright_models.errors import InputError
 from cellwright_models.estimators import counter
 from cellwright_models.estimators.fleet import features, segments
+from cellwright_models.estimators.fleet.columns import GROUPS as CHIP_GROUPS
+from cellwright_models.estimators.fleet.columns import NAMES as CHIP_NAMES
 from cellwright_models.estimators.fleet.features import Row
-from cellwright_models.estimators.fleet.parameters import Reading, Settings
+from cellwright_models.estimators.fleet.parameters import GAIN_BITS, RESISTANCE_BITS, Reading, Settings
 from cellwright_models.least_squares import not_negative
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import MISSING, READING_LIMIT
@@ -26,8 +28,8 @@ HOST_GROUPS = {
     "mileage": ("odometer", "trip distance"),
 }
 """Features that only the stack has. They follow the chip's."""
-NAMES = (*features.NAMES, *(name for names in HOST_GROUPS.values() for name in names))
-GROUP_OF = {name: group for groups in (features.GROUPS, HOST_GROUPS) for group in groups for name in groups[group]}
+NAMES = (*CHIP_NAMES, *(name for names in HOST_GROUPS.values() for name in names))
+GROUP_OF = {name: group for groups in (CHIP_GROUPS, HOST_GROUPS) for group in groups for name in groups[group]}
 USUAL_CELL_V, COARSE_CELL_V, STEP_S = 3.7, 0.003, 60
 FULL_SHARE = 0.997
 
@@ -77,7 +79,7 @@ def _steps(log: Log, reading: Reading, longest_gap_ms: int) -> Floats:
     """Products of the changes over a minute: in the current, its lags and the charge, and last in a cell's voltage."""
     counts, rows = _follow(log, reading, longest_gap_ms)
     frames = np.flatnonzero(rows >= Row.FRAME)
-    named = dict(zip(features.NAMES, counts[frames].T / 1, strict=True))
+    named = dict(zip(CHIP_NAMES, counts[frames].T / 1, strict=True))
     columns = [named[name] for name in ("current", "current over 30 s", "current over 200 s", "trip charge")]
     table = np.column_stack([*columns, named["rested voltage"] + named["rested now"]])
     before = np.searchsorted(log.time_s[frames], log.time_s[frames] - STEP_S, side="right") - 1
@@ -105,7 +107,7 @@ def survey(logs: Sequence[Log], settings: Settings, longest_gap_ms: int, workers
     reading = Reading(
         **dict(zip(("lowest_uV", "highest_uV", "lowest_uA", "highest_uA"), limits, strict=True)),
         full_uV=min(round(1e6 * FULL_SHARE * np.median(glances[:, 5])), READING_LIMIT),
-        cell_gain=round(min(share, 100) * 2**24),
+        cell_gain=round(min(share, 100) * 2**GAIN_BITS),
         from_extremes=bool(step_v * share > COARSE_CELL_V and np.median(glances[:, 4]) > 0.9),
         resistances=(0, 0, 0),
     )
@@ -113,14 +115,16 @@ def survey(logs: Sequence[Log], settings: Settings, longest_gap_ms: int, workers
     sizes = np.sqrt(np.maximum(products.diagonal()[:-1], 1))
     normal = products[:-1, :-1] / np.outer(sizes, sizes) + 1e-9 * np.eye(len(sizes))
     milliohms = (not_negative(normal, products[:-1, -1] / sizes) / sizes)[:3].clip(0, 30_000)
-    return reading.model_copy(update={"resistances": tuple(np.rint(milliohms * 2**16).astype(int).tolist())})
+    return reading.model_copy(
+        update={"resistances": tuple(np.rint(milliohms * 2**RESISTANCE_BITS).astype(int).tolist())}
+    )
 
 
 def rows_of(log: Log, reading: Reading, longest_gap_ms: int, stride: int = 1) -> Rows:
     counts, kinds = _follow(log, reading, longest_gap_ms)
     frames = np.flatnonzero(kinds >= Row.FRAME)
     counts, starts, time_s = counts[frames], kinds[frames] == Row.FIRST_OF_TRIP, log.time_s[frames]
-    chip = dict(zip(features.NAMES, np.where(counts == MISSING, np.nan, counts).T, strict=True))
+    chip = dict(zip(CHIP_NAMES, np.where(counts == MISSING, np.nan, counts).T, strict=True))
     current_a, odometer_km = chip["current"] / 1000, log.column("odometer")[frames]
     after_gap = np.diff(time_s, prepend=-np.inf) > longest_gap_ms / 1000
     step_s, is_charging = np.where(after_gap, 0, np.diff(time_s, prepend=0)), chip["time since charging"] == 0

@@ -1,4 +1,4 @@
-"""Cycles left until the capacity is down to the end of life, with an interval."""
+"""Remaining useful life (RUL): the cycles left until the capacity is down to the end of life, with an interval."""
 
 from cellwright_models.estimators.capacity.reference import MOST_DECICYCLES
 from cellwright_models.estimators.life.fitting import Settings, fit

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from cellwright_models.arrays import Floats
-from cellwright_models.estimators.life.reference import HEAD_START, LONGEST, STATE, Knot, Parameters, predict
+from cellwright_models.estimators.life.reference import GAIN_BITS, HEAD_START, LONGEST, STATE, Knot, Parameters, predict
 from cellwright_models.gauge.estimator import Model, Training
 from cellwright_models.logs.cycles import Cycle, find_cycles
 from cellwright_models.settings import Table
@@ -73,7 +73,7 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
     if not histories:
         note = f"no log fades a quarter of the way to {end_ah:.4g} Ah, so remaining life stays unknown"
         nothing = Parameters(
-            end_uAh=round(1e6 * end_ah), step_uAh=1, knots=(), pace_weight=0, low_gain=0, high_gain=256
+            end_uAh=round(1e6 * end_ah), step_uAh=1, knots=(), pace_weight=0, low_gain=0, high_gain=2**GAIN_BITS
         )
         return Model(nothing, scores={"notes": [note]})
 
@@ -126,7 +126,7 @@ def _tabulate(histories: Sequence[History], end_ah: float, weight: float, gains:
     capacities_ah = np.linspace(end_ah, max(each.capacity_ah[0] for each in histories), KNOTS)
     ages = np.array([each.age_at(capacities_ah) for each in histories])
     left = ages[:, :1] - ages
-    columns = (np.median(left, axis=0), 256 * np.mean(left / (ages + HEAD_START), axis=0), ages.min(axis=0))
+    columns = (np.median(left, axis=0), 2**GAIN_BITS * np.mean(left / (ages + HEAD_START), axis=0), ages.min(axis=0))
     return Parameters(
         end_uAh=round(1e6 * end_ah),
         step_uAh=max(round(1e6 * (capacities_ah[1] - end_ah)), 1),
@@ -134,7 +134,7 @@ def _tabulate(histories: Sequence[History], end_ah: float, weight: float, gains:
             Knot(left=a, per_cycle=b, youngest=c)
             for a, b, c in np.rint(np.clip(columns, 0, LONGEST)).astype(int).T.tolist()
         ),
-        pace_weight=round(256 * weight),
-        low_gain=round(256 * gains[0]),
-        high_gain=round(256 * gains[1]),
+        pace_weight=round(2**GAIN_BITS * weight),
+        low_gain=round(2**GAIN_BITS * gains[0]),
+        high_gain=round(2**GAIN_BITS * gains[1]),
     )

@@ -1,25 +1,34 @@
-"""Remaining life as the chip gives it: what the training cells had left at this capacity, at this cell's own pace."""
+"""Remaining useful life (RUL): what the training cells had left at this capacity, at this cell's own pace."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from cellwright_models.arrays import Ints, compiled
+from cellwright_models.arrays import Ints, clip, compiled
 from cellwright_models.estimators.capacity.parameters import Flag
 from cellwright_models.gauge.estimator import CAPACITY, Estimates, Model
 from cellwright_models.gauge.state import State, Struct
-from cellwright_models.in_c import InC
+from cellwright_models.in_c import InC, Shared
 from cellwright_models.logs.samples import Samples
 from cellwright_models.settings import Pointed, Table
 
 OUTPUTS = ("cycles_left", "cycles_left_low", "cycles_left_high")
-LONGEST = 30_000
-HEAD_START = 10
-"""Cycles that are added to every age, so that the pace of a new cell is not taken too seriously."""
-RECOVERY_BITS, SLACK = 8, 2
+LONGEST: Shared[int] = 30_000
+"""Ages and remaining lives are limited to this many cycles, so that they fit an int16."""
+HEAD_START: Shared[int] = 10
+"""These cycles are added to every age, so that the pace of a new cell is not taken too seriously."""
+RECOVERY_BITS: Shared[int] = 8
+"""On each reading, the floor of the capacity rises by 1/2^8 of the way up to that reading."""
+SLACK: Shared[int] = 2
+"""Each end of the interval is moved out by this many cycles, as a gain adds little to a short life."""
+GAIN_BITS: Shared[int] = 8
+"""The fraction bits of a knot's per_cycle, of pace_weight, and of both gains."""
+PART_BITS: Shared[int] = 30
+"""The fraction bits of the way from one knot to the next."""
+DECICYCLES_PER_CYCLE: Shared[int] = 10
+"""The capacity estimator counts the cell's use in tenths of a cycle."""
 READINGS = (Flag.FROM_WINDOW | Flag.FROM_COUNT).value
-LEFT, PER_CYCLE, YOUNGEST = range(3)
 
 Cycles = Annotated[int, Field(ge=0, le=LONGEST), InC("int16_t")]
 
@@ -53,42 +62,67 @@ class Parameters(Table):
 STATE = Struct(floor_uAh="int32_t", unseen_cycles="int32_t", read_at="int32_t", shown_at="int32_t")
 
 
-@compiled
-def _look_up(column: Ints, above_uAh: int, step_uAh: int) -> int:
-    k = min(above_uAh // step_uAh, len(column) - 2)
-    part = (min(above_uAh - k * step_uAh, step_uAh) << 30) // step_uAh
-    return column[k] + ((column[k + 1] - column[k]) * part + 2**29 >> 30)
+class _Config(NamedTuple):
+    """The parameters but for the knots, in a form that numba can take."""
+
+    end_uAh: int
+    step_uAh: int
+    pace_weight: int
+    low_gain: int
+    high_gain: int
 
 
 @compiled
-def _follow(
-    state: State,
-    constants: tuple[int, int, int, int, int],
-    knots: Ints,
-    capacity_uAh: Ints,
-    decicycles: Ints,
-    read: Ints,
-) -> Ints:
-    end_uAh, step_uAh, pace_weight, low_gain, high_gain = constants
-    outputs = np.full((len(read), 3), -1)
+def _between(low: int, high: int, part: int) -> int:
+    return low + (((high - low) * part + (1 << (PART_BITS - 1))) >> PART_BITS)
+
+
+@compiled
+def _look_up(config: _Config, knots: Ints, capacity_uAh: int) -> tuple[int, int, int]:
+    """The members of a `Knot` at this capacity, on the straight line between the two around it."""
+    above_uAh, step_uAh = max(capacity_uAh - config.end_uAh, 0), config.step_uAh
+    k = min(above_uAh // step_uAh, len(knots) - 2)
+    part = (min(above_uAh - k * step_uAh, step_uAh) << PART_BITS) // step_uAh
+    return (
+        _between(knots[k, 0], knots[k + 1, 0], part),
+        _between(knots[k, 1], knots[k + 1, 1], part),
+        _between(knots[k, 2], knots[k + 1, 2], part),
+    )
+
+
+@compiled
+def _take_reading(state: State, config: _Config, knots: Ints, capacity_uAh: int, decicycles: int) -> None:
+    """Capacity that comes back after a rest soon goes again, so the floor follows it down at once and up slowly."""
+    if state.floor_uAh == 0:
+        _, _, youngest = _look_up(config, knots, capacity_uAh)
+        state.floor_uAh = capacity_uAh
+        state.unseen_cycles = max(youngest - decicycles // DECICYCLES_PER_CYCLE, 0)
+    state.floor_uAh = min(capacity_uAh, state.floor_uAh + ((capacity_uAh - state.floor_uAh) >> RECOVERY_BITS))
+    state.read_at = decicycles
+
+
+@compiled
+def _publish(state: State, config: _Config, knots: Ints, decicycles: int) -> tuple[int, int, int]:
+    """The RUL and its interval, from the training cells' usual RUL and the one at this cell's pace."""
+    usual, per_cycle, _ = _look_up(config, knots, state.floor_uAh)
+    half = 1 << (GAIN_BITS - 1)
+    age = min(state.unseen_cycles + state.read_at // DECICYCLES_PER_CYCLE, LONGEST)
+    paced = min((per_cycle * (age + HEAD_START) + half) >> GAIN_BITS, LONGEST)
+    since = max(decicycles - state.read_at, 0) // DECICYCLES_PER_CYCLE
+    rul = usual + (((paced - usual) * config.pace_weight + half) >> GAIN_BITS)
+    low = ((min(usual, paced) * config.low_gain) >> GAIN_BITS) - SLACK
+    high = ((max(usual, paced) * config.high_gain) >> GAIN_BITS) + SLACK
+    return clip(rul - since, 0, LONGEST), clip(low - since, 0, LONGEST), clip(high - since, 0, LONGEST)
+
+
+@compiled
+def _update(state: State, config: _Config, knots: Ints, capacity_uAh: Ints, decicycles: Ints, read: Ints) -> Ints:
+    outputs = np.full((len(read), len(OUTPUTS)), -1)
     for row in range(len(read)):
         if read[row]:
-            # Capacity that comes back after a rest soon goes again, so the floor follows it down at once and up slowly.
-            if state.floor_uAh == 0:
-                youngest = _look_up(knots[YOUNGEST], max(capacity_uAh[row] - end_uAh, 0), step_uAh)
-                state.floor_uAh, state.unseen_cycles = capacity_uAh[row], max(youngest - decicycles[row] // 10, 0)
-            recovered_uAh = (capacity_uAh[row] - state.floor_uAh) >> RECOVERY_BITS
-            state.floor_uAh, state.read_at = min(capacity_uAh[row], state.floor_uAh + recovered_uAh), decicycles[row]
-        if state.floor_uAh == 0:
-            continue
-        above_uAh, age = max(state.floor_uAh - end_uAh, 0), min(state.unseen_cycles + state.read_at // 10, LONGEST)
-        usual = _look_up(knots[LEFT], above_uAh, step_uAh)
-        paced = min(_look_up(knots[PER_CYCLE], above_uAh, step_uAh) * (age + HEAD_START) + 128 >> 8, LONGEST)
-        middle = usual + ((paced - usual) * pace_weight + 128 >> 8)
-        low, high = (min(usual, paced) * low_gain >> 8) - SLACK, (max(usual, paced) * high_gain >> 8) + SLACK
-        since = max(decicycles[row] - state.read_at, 0) // 10
-        for k, cycles in enumerate((middle, low, high)):
-            outputs[row, k] = min(max(cycles - since, 0), LONGEST)
+            _take_reading(state, config, knots, capacity_uAh[row], decicycles[row])
+        if state.floor_uAh:
+            outputs[row] = _publish(state, config, knots, decicycles[row])
     return outputs
 
 
@@ -96,15 +130,9 @@ def predict(parameters: Parameters, state: State, capacity_uAh: Ints, decicycles
     """For each row, the values of OUTPUTS. `read` marks those with a new capacity."""
     if len(parameters.knots) < 2:
         return np.full((len(read), len(OUTPUTS)), -1)
-    constants = (
-        parameters.end_uAh,
-        parameters.step_uAh,
-        parameters.pace_weight,
-        parameters.low_gain,
-        parameters.high_gain,
-    )
-    knots = np.array([[value for _, value in knot] for knot in parameters.knots]).T.copy()
-    return _follow(state, constants, knots, *map(np.ascontiguousarray, (capacity_uAh, decicycles, read)))
+    config = _Config(**parameters.model_dump(include=set(_Config._fields)))
+    knots = np.array([(knot.left, knot.per_cycle, knot.youngest) for knot in parameters.knots])
+    return _update(state, config, knots, *map(np.ascontiguousarray, (capacity_uAh, decicycles, read)))
 
 
 def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estimates) -> Estimates:

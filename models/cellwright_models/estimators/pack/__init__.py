@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellwright_models.cell.ecm import Circuit
+from cellwright_models.cell.ecm import Ecm
 from cellwright_models.estimators.pack.entering import enter
 from cellwright_models.estimators.pack.exercise import as_fed, exercise
 from cellwright_models.estimators.pack.inputs import COUNT, FLAGS, SampleFlag
@@ -37,7 +37,7 @@ LOWEST_SHARE, HIGHEST_SHARE = 0.9, 1.012
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
     """Nothing is learned, so it needs no logs."""
     soc = training.earlier["soc"]
-    cell, circuit = soc.parameters.cell, Circuit.from_dict(soc.baselines["circuit"])
+    cell, ecm = soc.parameters.cell, Ecm.from_dict(soc.baselines["circuit"])
     charge_uV, cutoff_uV = (cell.full_count << cell.voltage_shift) / FULL_SHARE, 2 * cell.lowest_uV
     product = Product(
         series=settings.series,
@@ -57,14 +57,14 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
     )
 
     # The table is of the discharge's side of the hysteresis, and falls to the cut-off a point under the logs' end.
-    socs = [circuit.socs[0] - 0.01, *circuit.socs]
-    voltages_uV = 1e6 * (circuit.ocv_v - circuit.hysteresis_v)
+    socs = [ecm.socs[0] - 0.01, *ecm.socs]
+    voltages_uV = 1e6 * (ecm.ocv_v - ecm.hysteresis_v)
     lowest_uV = LOWEST_SHARE * min(cutoff_uV, voltages_uV[0])
     rested_uV = np.rint(np.interp(SOCS / FULL_CENTIPERCENT, socs, [lowest_uV, *voltages_uV])).astype(int)
     rested_uV = rested_uV[0] + np.cumsum(np.clip(np.diff(rested_uV, prepend=rested_uV[0]), 1, 2_000_000))
     degc = (COLDEST_MDEGC + (np.arange(DEGREES) << STEP_BITS)) / 1000
-    nearest = np.clip(degc, *circuit.temperatures_degc[[0, -1]])
-    drops_v = np.interp(nearest, circuit.temperatures_degc, circuit.resistances[:2, 2:-1].mean(axis=1).sum(axis=0))
+    nearest = np.clip(degc, *ecm.temperatures_degc[[0, -1]])
+    drops_v = np.interp(nearest, ecm.temperatures_degc, ecm.resistances[:2, 2:-1].mean(axis=1).sum(axis=0))
     drops_v = np.minimum(drops_v * np.exp(KELVIN * (1 / (273 + degc) - 1 / (273 + nearest))), 4)
     parameters = Parameters(
         settings=product,

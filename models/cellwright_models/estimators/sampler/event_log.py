@@ -113,7 +113,7 @@ def _parse(body: Bytes) -> tuple[Ints, int]:
             return records[:0], 0
         record[:FIRST_VALUE] = (head // BREAK, record[TIME_MS] + passed_ms, record[CHARGE_UAH] + moved_uAh)
         for channel in range(3):
-            if head >> channel & 1:
+            if (head >> channel) & 1:
                 code, place = get_varint(body, place)
                 record[FIRST_VALUE + channel] += code >> 1 if code & 1 else (code >> 1) * steps[channel]
     return records[: count if place == len(body) else 0], steps[0] + opening[2]

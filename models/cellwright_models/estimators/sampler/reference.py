@@ -6,6 +6,7 @@ A sample raises at most one event, for the last threshold that it passed.
 """
 
 import enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,13 +49,45 @@ NONE, START, RISE, FALL, SILENCE, LOST = (kind.value for kind in Event)
 
 CHANNEL_COUNT: Shared[int] = len(Channel)
 """The number of channels."""
-FIRST_MISSING = READING_LIMIT + 1
+FIRST_MISSING: Shared[int] = READING_LIMIT + 1
+"""The least reading above 0 that counts as missing."""
 
 TRACK = Struct(first="uint32_t", count="uint32_t", previous="int32_t", quiet_ms="uint32_t")
 """The chip keeps the window as the `count` readings from `first`. While it is not tracking, those are the missing
 ones, or none before the first sample."""
 STATE = Struct(elapsed_ms="uint32_t", due_ms="uint32_t", tracks=Array(TRACK, CHANNEL_COUNT))
 """The chip adds `elapsed_ms` to each track's `quiet_ms` only when a sample needs a closer look."""
+
+
+class Window(NamedTuple):
+    """A channel is quiet strictly between these readings."""
+
+    below: int
+    above: int
+
+
+@compiled
+def _move_window(window: Window, step: int, hysteresis: int, reading: int, kind: int) -> tuple[Window, int]:
+    """For a reading that starts a track or has left the window: the next window, and the event's value."""
+    level_under, level_over = (reading // step) * step, -(-reading // step) * step
+    if kind == RISE:
+        return Window(level_under - hysteresis, level_under + step), max(level_under, window.above)
+    if kind == FALL:
+        return Window(level_over - step, level_over + hysteresis), min(level_over, window.below)
+    return Window(level_over - step, level_under + step), reading
+
+
+@compiled
+def _kind_of(window: Window, tracking: bool, reading: int, clock_flags: int, silence_ran_out: bool) -> int:
+    if abs(reading) > READING_LIMIT:
+        return LOST if tracking else NONE
+    if not tracking or clock_flags:
+        return START
+    if reading >= window.above:
+        return RISE
+    if reading <= window.below:
+        return FALL
+    return SILENCE if silence_ran_out else NONE
 
 
 @compiled
@@ -71,31 +104,23 @@ def track(
     kinds, values, ticks = np.empty_like(readings), np.empty_like(readings), np.empty_like(readings)
     (value, tick), (time_ms, interval_ms, clock_flags) = latest, timing
     tracking = state.count != 0 and state.first != FIRST_MISSING
-    below = (state.first + 2**31) % 2**32 - 2**31 - 1
-    above = below + 1 + state.count
+    # The chip keeps `first` unsigned, and a snapshot brings it here in that form.
+    first = ((state.first + 2**31) % 2**32) - 2**31
+    window = Window(first - 1, first + state.count)
     for i, reading in enumerate(readings):
-        level_under, level_over = reading // step * step, -(-reading // step) * step
         state.quiet_ms += interval_ms[i]
-        kind = NONE
-        if abs(reading) > READING_LIMIT:
-            kind = LOST if tracking else NONE
-        elif not tracking or clock_flags[i]:
-            kind, value = START, reading
-            below, above = level_over - step, level_under + step
-        elif reading >= above:
-            kind, value = RISE, max(level_under, above)
-            below, above = level_under - hysteresis, level_under + step
-        elif reading <= below:
-            kind, value = FALL, min(level_over, below)
-            below, above = level_over - step, level_over + hysteresis
-        elif state.quiet_ms >= silence_ms:
-            kind, value = SILENCE, reading
-
+        kind = _kind_of(window, tracking, reading, clock_flags[i], state.quiet_ms >= silence_ms)
+        if kind == SILENCE:
+            value = reading
+        elif kind not in (NONE, LOST):
+            window, value = _move_window(window, step, hysteresis, reading, kind)
         if kind != NONE:
+            # A crossing is timed on the straight line from the previous reading, which lay inside the window.
             crossed = kind in (RISE, FALL)
-            age_ms = interval_ms[i] * (reading - value) // (reading - state.previous) if crossed else 0
+            age_ms = (interval_ms[i] * (reading - value)) // (reading - state.previous) if crossed else 0
             tick, state.quiet_ms = (time_ms[i] - age_ms) % TICK_PERIOD, 0
         tracking, state.previous = abs(reading) <= READING_LIMIT, reading
         kinds[i], values[i], ticks[i] = kind, value, tick
-    state.first, state.count = below + 1 if tracking else FIRST_MISSING, above - below - 1
+    state.first = window.below + 1 if tracking else FIRST_MISSING
+    state.count = window.above - window.below - 1
     return kinds, values, ticks

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cellwright_models.arrays import Floats
-from cellwright_models.cell.ecm import Circuit, run_ekf
+from cellwright_models.cell.ecm import Ecm, run_ekf
 from cellwright_models.estimators.soc.tuning import weighed
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.runs import Run, Trial, rmse_points, trial_figure
@@ -25,7 +25,7 @@ def score_baseline(baseline: Baseline, trial: Trial, runs: Sequence[Sequence[Run
     return trial_figure(trial, np.array([[rmse_points(baseline(run), run) for run in row] for row in runs]))
 
 
-def tune_ekf(circuit: Circuit, capacity_ah: float, held_out: Sequence[Run], trials: dict[str, Trial]) -> list[float]:
+def tune_ekf(ecm: Ecm, capacity_ah: float, held_out: Sequence[Run], trials: dict[str, Trial]) -> list[float]:
     """One sigma at a time, twice over, against the same measure as the gauge."""
     runs = {name: trial.apply(held_out) for name, trial in trials.items()}
 
@@ -33,7 +33,7 @@ def tune_ekf(circuit: Circuit, capacity_ah: float, held_out: Sequence[Run], tria
     def total(noise: tuple[float, ...]) -> float:
         return weighed(
             {
-                name: score_baseline(lambda run: run_ekf(circuit, noise, run.log, capacity_ah), trial, runs[name])
+                name: score_baseline(lambda run: run_ekf(ecm, noise, run.log, capacity_ah), trial, runs[name])
                 for name, trial in trials.items()
             }
         )
@@ -55,7 +55,7 @@ def fit_ffbpn(runs: Sequence[Run], random: np.random.Generator) -> dict[str, Any
 
 
 def baselines_of(stored: Mapping[str, Any], capacity_ah: float) -> dict[str, Baseline]:
-    circuit, network = Circuit.from_dict(stored["circuit"]), stored["ffbpn"]
+    ecm, network = Ecm.from_dict(stored["circuit"]), stored["ffbpn"]
 
     def counter(run: Run) -> Floats:
         """It is given the true start, which no other gauge here gets."""
@@ -66,12 +66,12 @@ def baselines_of(stored: Mapping[str, Any], capacity_ah: float) -> dict[str, Bas
         """It reads the rested voltage at its start, allowing for the load, and after every ten minutes of rest."""
         log, rows = run.log, np.arange(len(run.soc))
         rate = np.nan_to_num(log.current_a) / capacity_ah
-        level_v = log.voltage_v - rate * circuit.resistances[0].mean(axis=0)[-1] + circuit.hysteresis_v
+        level_v = log.voltage_v - rate * ecm.resistances[0].mean(axis=0)[-1] + ecm.hysteresis_v
         rest_s = log.time_s - log.time_s[np.maximum.accumulate(rows * (np.abs(rate) > REST_RATE))]
         readable = np.isfinite(level_v)
         last = np.maximum.accumulate(np.where(readable & (rest_s >= REST_S), rows, np.argmax(readable)))
         return np.clip(
-            np.interp(level_v[last], circuit.ocv_v, circuit.socs) + (log.charge_ah - log.charge_ah[last]) / capacity_ah,
+            np.interp(level_v[last], ecm.ocv_v, ecm.socs) + (log.charge_ah - log.charge_ah[last]) / capacity_ah,
             0,
             1,
         )
@@ -79,7 +79,7 @@ def baselines_of(stored: Mapping[str, Any], capacity_ah: float) -> dict[str, Bas
     return {
         "counter": counter,
         "rested": rested,
-        "ekf": lambda run: run_ekf(circuit, stored["ekf_noise"], run.log, capacity_ah),
+        "ekf": lambda run: run_ekf(ecm, stored["ekf_noise"], run.log, capacity_ah),
         "ffbpn": lambda run: np.clip(
             marquardt.predict(np.array(network["parameters"]), _normalised(_readings(run.log), network)), 0, 1
         ),

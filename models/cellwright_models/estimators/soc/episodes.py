@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
-from cellwright_models.cell.ecm import Circuit
-from cellwright_models.cell.simulation import PERIOD_S, Prior, imagine
+from cellwright_models.cell.ecm import Ecm
+from cellwright_models.cell.simulation import PERIOD_S, Prior, simulate_run
 from cellwright_models.estimators.soc import observer
 from cellwright_models.estimators.soc.parameters import CellLimits, as_tuple
 from cellwright_models.estimators.soc.state import OBSERVER
@@ -27,7 +27,7 @@ VOLTAGE_V, OFFSETS, NOISE_RATE, GAIN, TEMPERATURE_DEGC = 0.003, (0.235, 1.18), 0
 NO_TEMPERATURE_SHARE, OPTIONAL_TEMPERATURE_SHARE = 0.05, 0.25
 # The surroundings warm and cool too, and some thermometers are coarse.
 DRIFTS_DEGC_AN_HOUR, COARSE_SHARE, COARSE_STEPS_DEGC = (0, 0, 1, 4), 0.2, (0.25, 0.5, 1)
-# Sigmas of how far a made-up cell is from the fitted circuit: its rested voltage, and the logarithm of its resistance.
+# Sigmas of how far a made-up cell is from the fitted ECM: its OCV, and the logarithm of its resistance.
 OCV_SHARE, RESISTANCE = 0.0015, 0.3
 # Sigmas of the logarithms by which a real piece's load and resistance are changed.
 LOAD_CHANGE, RESISTANCE_CHANGE = 0.15, 0.06
@@ -60,7 +60,7 @@ def draw_episodes(
     count: int,
     random: np.random.Generator,
 ) -> list[Episode]:
-    circuit = prior.circuit
+    ecm = prior.ecm
     pieces = [piece for run in runs for piece in _unbroken(run)]
     lengths_s = np.array([np.ptp(piece.log.time_s) for piece in pieces])
     rested_v = np.concatenate([[], *(_rested_full_v(piece, prior.capacity_ah) for piece in pieces)])
@@ -68,13 +68,13 @@ def draw_episodes(
     for _ in range(count):
         kind = int(np.searchsorted(np.cumsum([each.share for each in lacks]), random.random())) if lacks else 0
         if kind < len(lacks):
-            run = imagine(prior, random.uniform(*lacks[kind].degc), random.choice(LENGTHS_S), random)
+            run = simulate_run(prior, random.uniform(*lacks[kind].degc), random.choice(LENGTHS_S), random)
             run = run.rows(slice(None, None, max(1, round(random.choice(PERIODS_S) / PERIOD_S))))
         elif random.random() < MADE_UP_SHARE:
-            run = _made_up(circuit, cell, random)
+            run = _made_up(ecm, cell, random)
         else:
             run = _cut(pieces[random.choice(len(pieces), p=lengths_s / lengths_s.sum())], random)
-            run = _varied(run, circuit, random)
+            run = _varied(run, ecm, random)
             if len(rested_v) and len(run.soc) > 1 and run.soc[0] >= NEAR_FULL and random.random() < RESTED_SHARE:
                 run = _after_a_rest(run, random.choice(rested_v), random)
         episodes.append(_observed(run, cell, offset_rate, random))
@@ -98,9 +98,9 @@ def _cut(piece: Run, random: np.random.Generator) -> Run:
     return piece.rows(slice(start, max(stop, start + 1), max(1, round(stride))))
 
 
-def _varied(run: Run, circuit: Circuit, random: np.random.Generator) -> Run:
+def _varied(run: Run, ecm: Ecm, random: np.random.Generator) -> Run:
     """The same path of SOC under a heavier or lighter load, so that the network cannot read SOC from the load."""
-    log, rested_v = run.log, np.interp(run.soc, circuit.socs, circuit.ocv_v)
+    log, rested_v = run.log, np.interp(run.soc, ecm.socs, ecm.ocv_v)
     load, resistance = np.exp(random.normal(0, [LOAD_CHANGE, RESISTANCE_CHANGE]))
     voltage_v = rested_v + (log.voltage_v - rested_v) * load * resistance
     return Run(Log(log.name, log.time_s / load, voltage_v, log.current_a * load, log.temperature_degc), run.soc)
@@ -129,19 +129,17 @@ def _after_a_rest(run: Run, voltage_v: float, random: np.random.Generator) -> Ru
     return Run(Log(log.name, time_s, *readings), padded(run.soc, run.soc[0]))
 
 
-def _made_up(circuit: Circuit, cell: CellLimits, random: np.random.Generator) -> Run:
+def _made_up(ecm: Ecm, cell: CellLimits, random: np.random.Generator) -> Run:
     """Rests, and steady charges and discharges. It ends where the cell would meet a limit."""
     levels = random.choice([-1, 0, 0, 1], 5) * np.exp(random.uniform(np.log(0.01), np.log(1), 5))
     rate = levels[np.searchsorted(np.sort(random.integers(0, MADE_UP_ROWS, 4)), np.arange(MADE_UP_ROWS))]
-    soc = random.uniform(*circuit.socs[[0, -1]]) + np.cumsum(rate) * MADE_UP_PERIOD_S / 3600
-    coldest, hottest = circuit.temperatures_degc[[0, -1]]
+    soc = random.uniform(*ecm.socs[[0, -1]]) + np.cumsum(rate) * MADE_UP_PERIOD_S / 3600
+    coldest, hottest = ecm.temperatures_degc[[0, -1]]
     degc, interval_s = np.full(len(soc), random.uniform(coldest, hottest)), np.full(len(soc), MADE_UP_PERIOD_S)
-    voltage_v = circuit.voltage_v(
-        interval_s, rate, soc, degc, np.exp(random.normal(0, RESISTANCE)), random.uniform(-1, 1)
-    )
+    voltage_v = ecm.voltage_v(interval_s, rate, soc, degc, np.exp(random.normal(0, RESISTANCE)), random.uniform(-1, 1))
     voltage_v *= 1 + random.normal(0, OCV_SHARE)
     volts_per_count = 2**cell.voltage_shift / 1e6
-    beyond = (soc < circuit.socs[0]) | (soc > circuit.socs[-1])
+    beyond = (soc < ecm.socs[0]) | (soc > ecm.socs[-1])
     beyond |= (voltage_v < cell.empty_count * volts_per_count) | (voltage_v > 1.005 * cell.full_count * volts_per_count)
     log = Log("made up", np.cumsum(interval_s), voltage_v, rate * cell.capacity_uAh / 1e6, degc)
     return Run(log, soc).rows(slice(max(1, int(np.argmax(beyond)) if beyond.any() else len(soc))))

@@ -8,9 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cellwright_models.cell.coverage import ROOM_DEGC, Coverage
-from cellwright_models.cell.ecm import fit_circuit
-from cellwright_models.cell.priors import FITTED_CURVE_DOUBT, MEASURED_DOUBT, sparse_prior
-from cellwright_models.cell.simulation import COLDEST_DEGC, HOTTEST_DEGC, Prior, imagine
+from cellwright_models.cell.ecm import fit_ecm
+from cellwright_models.cell.priors import FITTED_CURVE_SIGMA, MEASURED_SIGMA, sparse_prior
+from cellwright_models.cell.simulation import COLDEST_DEGC, HOTTEST_DEGC, Prior, simulate_run
 from cellwright_models.errors import missing_extra
 from cellwright_models.estimators import clock
 from cellwright_models.estimators.capacity.fitting import rest_points_on
@@ -73,7 +73,7 @@ class _Fitter:
         near = Lack(NEAR_SHARE, (prior.degc - 12, prior.degc + 12))
         model = self._observer([], prior, [near, Lack(1, (COLDEST_DEGC, HOTTEST_DEGC))], "Training")
         simulated = (
-            imagine(prior, degc, 9000, random) for degc in np.linspace(COLDEST_DEGC, HOTTEST_DEGC, SIMULATED_RUNS)
+            simulate_run(prior, degc, 9000, random) for degc in np.linspace(COLDEST_DEGC, HOTTEST_DEGC, SIMULATED_RUNS)
         )
         runs = [run for run in simulated if np.ptp(run.log.time_s) > 1000]
         tuning, noise, scores = self._validate(model, prior, runs[::3], [*runs[1::3], *runs[2::3]])
@@ -81,10 +81,10 @@ class _Fitter:
         scores |= {"notes": notes, "held_out": []}
         chosen = {}
         if (ageing := self.training.earlier.get("capacity")) and not ageing.parameters.rest_points:
-            circuit = prior.circuit
-            socs = np.linspace(circuit.socs[0], circuit.socs[-1], REST_POINTS)
-            scatter_v = np.hypot(circuit.hysteresis_v[0], prior.voltage_doubt * prior.charge_v)
-            points = rest_points_on(socs, np.interp(socs, circuit.socs, circuit.ocv_v), scatter_v)
+            ecm = prior.ecm
+            socs = np.linspace(ecm.socs[0], ecm.socs[-1], REST_POINTS)
+            scatter_v = np.hypot(ecm.hysteresis_v[0], prior.ocv_sigma * prior.charge_v)
+            points = rest_points_on(socs, np.interp(socs, ecm.socs, ecm.ocv_v), scatter_v)
             chosen["capacity"] = ageing.parameters.model_copy(update={"rest_points": points})
             notes.append("capacity is also counted between long rests, by that voltage")
         return replace(
@@ -92,13 +92,11 @@ class _Fitter:
         )
 
     def _prior(self, runs: Sequence[Run]) -> Prior:
-        circuit = fit_circuit(runs, self.found.ratings[0], self.random)
-        return Prior(
-            circuit, *self.found.ratings, float(circuit.temperatures_degc[0]), MEASURED_DOUBT, FITTED_CURVE_DOUBT
-        )
+        ecm = fit_ecm(runs, self.found.ratings[0], self.random)
+        return Prior(ecm, *self.found.ratings, float(ecm.temperatures_degc[0]), MEASURED_SIGMA, FITTED_CURVE_SIGMA)
 
     def _baselines(self, runs: Sequence[Run], prior: Prior, noise: list[float]) -> dict[str, Any]:
-        return {"circuit": prior.circuit.to_dict(), "ekf_noise": noise, "ffbpn": fit_ffbpn(runs, self.random)}
+        return {"circuit": prior.ecm.to_dict(), "ekf_noise": noise, "ffbpn": fit_ffbpn(runs, self.random)}
 
     def _validate(
         self, model: Model[Parameters], prior: Prior, fitted: Sequence[Run], held_out: Sequence[Run]
@@ -116,7 +114,7 @@ class _Fitter:
             least_gain,
         )
         self.training.progress("Tuning the baselines")
-        noise = tune_ekf(prior.circuit, prior.capacity_ah, held_out[:: len(held_out) // MOST_EKF_RUNS + 1], conditions)
+        noise = tune_ekf(prior.ecm, prior.capacity_ah, held_out[:: len(held_out) // MOST_EKF_RUNS + 1], conditions)
         for name, baseline in baselines_of(self._baselines(fitted, prior, noise), prior.capacity_ah).items():
             for key, trial in conditions.items():
                 validation[key][name] = score_baseline(baseline, trial, trial.apply(held_out))

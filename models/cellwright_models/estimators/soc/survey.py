@@ -21,7 +21,7 @@ from cellwright_models.errors import InputError
 from cellwright_models.estimators.soc.parameters import ONE, CellLimits
 from cellwright_models.gauge.estimator import Training
 from cellwright_models.logs.cycles import find_cycles
-from cellwright_models.logs.full_charges import FULL_SHARE, TAIL_RATE
+from cellwright_models.logs.full_charges import FULL_SHARE, TAIL_C_RATE
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.runs import Run
 from cellwright_models.logs.samples import READING_LIMIT
@@ -36,7 +36,7 @@ LEAST_STEADY_RUNS = 8
 
 
 class Settings(Table):
-    tail_rate: float = Field(default=TAIL_RATE, gt=0, le=1)
+    tail_rate: float = Field(default=TAIL_C_RATE, gt=0, le=1)
     offset_rate: float = Field(default=0.017, ge=0.001, le=0.03)
     """The current sensor's offset to allow for. The default is 50 mA for a 2.9 Ah cell."""
     steps: int = Field(default=12_000, ge=100, le=10**6)

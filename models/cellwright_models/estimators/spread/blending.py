@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellwright_models.arrays import Floats, Ints
-from cellwright_models.estimators.spread.parameters import HORIZONS, ONE
+from cellwright_models.estimators.spread.parameters import GAIN_BITS, HORIZONS, ONE
 from cellwright_models.least_squares import best_shares
 
 COVERAGE = 0.9
@@ -43,5 +43,5 @@ def interval_ends(misses: Floats) -> tuple[Ints, Ints]:
     for near in _kernel(count) > 0.3:
         pooled = misses[:, near][np.isfinite(misses[:, near])]
         ends.append(np.quantile(pooled if len(pooled) else misses[np.isfinite(misses)], [tail, 1 - tail]))
-    below, above = np.rint(256 * np.array(ends)).clip(-(2**15), 2**15 - 1).astype(np.int64).T
+    below, above = np.rint(2**GAIN_BITS * np.array(ends)).clip(-(2**15), 2**15 - 1).astype(np.int64).T
     return np.minimum(below, 0), np.maximum(above, 0)

@@ -18,6 +18,7 @@ from cellwright_models.estimators.spread.diagnostics import diagnose
 from cellwright_models.estimators.spread.hours import STALE_H, Hours, gather
 from cellwright_models.estimators.spread.parameters import (
     HORIZONS,
+    LEVEL_BITS,
     MEMBERS,
     NETWORK,
     NO_ARMA,
@@ -173,7 +174,7 @@ def _best_level(parts: Sequence[Hours]) -> int:
 def fit(settings: Settings, training: Training) -> Model[Parameters]:
     parts, is_blend = hours_to_train_on(settings, training), settings.model == "blend"
     observed = np.concatenate([each.spread[each.spread >= 0] for each in parts])
-    level, level_hours = (0, _best_level(parts)) if is_blend else (round(256 * observed.mean()), 0)
+    level, level_hours = (0, _best_level(parts)) if is_blend else (round(2**LEVEL_BITS * observed.mean()), 0)
     history = _history(parts, level, level_hours)
     found = diagnose(series_mV(history.hours))
     fitter = _Fitter(
@@ -233,8 +234,8 @@ def _intervals(history: _History, forecasts: Ints, scored: Bools) -> dict[str, A
     shares = np.abs(misses[:, nearest]) / np.maximum(forecasts[:, nearest], reference.LEAST_LEVEL)
     error = round(ONE * np.nanmean(np.minimum(shares, 1)))
     expected = np.insert(np.where(scored[:, 0], forecasts[:, 0], -1), 0, -1)
-    errors = reference.running_error(spreads, expected, error << 8)
-    below, above = interval_ends(256 * misses / np.maximum(reference.widths(forecasts, errors), 1))
+    errors = reference.running_error(spreads, expected, error << LEVEL_BITS)
+    below, above = interval_ends(2**LEVEL_BITS * misses / np.maximum(reference.widths(forecasts, errors), 1))
     return {"error": error, "below": tuple(below.tolist()), "above": tuple(above.tolist())}
 
 

@@ -9,7 +9,15 @@ import numpy as np
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.errors import missing_extra
 from cellwright_models.estimators.spread.hours import STALE_H, Hours
-from cellwright_models.estimators.spread.parameters import NO_FEED, ONE, Feed, Settings
+from cellwright_models.estimators.spread.parameters import (
+    GAIN_BITS,
+    LEVEL_BITS,
+    NO_FEED,
+    ONE,
+    OUTPUT_GAIN_BITS,
+    Feed,
+    Settings,
+)
 from cellwright_models.estimators.spread.reference import Track, features
 from cellwright_models.estimators.spread.scores import later
 from cellwright_models.network.float_run import run_float
@@ -60,7 +68,7 @@ def train(settings: Settings, hours: Hours, known: Track, seed: int, progress: C
             break
     output, states = graph.outputs[0], graph.inputs[1:]
     reading = {
-        "output_gain": round(output.scale * ONE * 2**16),
+        "output_gain": round(output.scale * ONE * 2**OUTPUT_GAIN_BITS),
         "output_zero_point": output.zero_point,
         "state_zero_points": (*(each.zero_point for each in states), 0, 0)[:4],
         "state_stride": packed_offsets(states)[1],
@@ -70,7 +78,7 @@ def train(settings: Settings, hours: Hours, known: Track, seed: int, progress: C
 
 def wanted_departures(hours: Hours, known: Track) -> Floats:
     """Of each later hour from the level now, as a share. NaN where that hour was not observed."""
-    level = known.level[:, None] / 256
+    level = known.level[:, None] / 2**LEVEL_BITS
     return (later(np.where(hours.spread >= 0, hours.spread, np.nan)) - level) / np.maximum(level, 5)
 
 
@@ -80,7 +88,7 @@ def _scaling(settings: Settings, hours: Hours, known: Track) -> Feed:
     middle_mV = int(np.median(centres_mV)) if len(centres_mV) else 0
 
     def gain(values: Floats, reach: float, least: int) -> int:
-        return round(256 * ONE * reach / max(np.abs(values).max(), least)) if values.any() else 0
+        return round(2**GAIN_BITS * ONE * reach / max(np.abs(values).max(), least)) if values.any() else 0
 
     return Feed(
         output_gain=0,

@@ -13,7 +13,15 @@ from cellwright_models.settings import Int16, Int32, Table
 
 HORIZONS: Shared[int] = 24
 """The number of hours that are forecast."""
-ONE: Shared[int] = 4096
+DEPARTURE_BITS: Shared[int] = 12
+"""The fraction bits of departures, of the blend's weights and of the ARMA model."""
+LEVEL_BITS: Shared[int] = 8
+"""The fraction bits of a level, and those that the running error has beyond a departure's."""
+GAIN_BITS: Shared[int] = 8
+"""The fraction bits of the gains of the network's inputs, and of the interval's ends."""
+OUTPUT_GAIN_BITS: Shared[int] = 16
+"""The fraction bits of the gain of the network's output."""
+ONE: Shared[int] = 1 << DEPARTURE_BITS
 """A departure as large as the level itself: 1 in Q12."""
 MEMBERS = ("last hour", "last few hours", "time of day", "time of day and last hour", "ARMA", "network")
 MEMBER_COUNT: Shared[int] = len(MEMBERS)
@@ -80,7 +88,7 @@ NO_FEED = Feed.model_validate(dict.fromkeys(Feed.model_fields, 0) | {"state_zero
 
 
 class Parameters(Table):
-    level: int = Field(ge=0, le=15_000 << 8)
+    level: int = Field(ge=0, le=15_000 << LEVEL_BITS)
     """The pack's level of spread, in Q8 tenths of a millivolt. It is used only if level_hours is 0."""
     limit: Annotated[int, InC("int16_t")] = Field(ge=1, le=15_000)
     """The spread to warn of, in tenths of a millivolt."""

@@ -9,18 +9,54 @@ from cellwright_models.arrays import Bools, Ints, clip, compiled, held
 from cellwright_models.estimators.cells import readings_in
 from cellwright_models.estimators.cells.reading import WIDEST as WIDEST_READING
 from cellwright_models.estimators.spread.hours import HOUR_S, LEAST_READINGS, STALE_H, Hours, gather
-from cellwright_models.estimators.spread.parameters import HORIZONS, NETWORK, ONE, Arma, Feed, Parameters
+from cellwright_models.estimators.spread.parameters import (
+    DEPARTURE_BITS,
+    GAIN_BITS,
+    HORIZONS,
+    LEVEL_BITS,
+    NETWORK,
+    ONE,
+    OUTPUT_GAIN_BITS,
+    Arma,
+    Feed,
+    Parameters,
+)
 from cellwright_models.estimators.spread.state import DAY_H
 from cellwright_models.gauge.estimator import RESTORED, Estimates, Model, Saved, join_estimates, keep_last
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import CURRENT, Samples
 from cellwright_models.network.graph import Graph, packed_offsets
 from cellwright_models.network.interpreter import run_steps
 
-FARTHEST, LEAST_LEVEL, WIDEST = 32 * ONE, 5, 32_767
-RECENT_HOURS, MOST_DAYS, ERROR_HOURS, WARM_HOURS = 4, 32, 48, 6
-STANDING_H = 120
-FEATURE_LIMIT = 4 * ONE - 128
+FARTHEST: Shared[int] = 32 * ONE
+"""A departure is limited to this either way, so that the blend's sum fits an int32."""
+LEAST_LEVEL: Shared[int] = 5
+"""Departures are relative to at least this spread, which is 0.5 mV, as a smaller one is noise."""
+WIDEST: Shared[int] = 2**15 - 1
+"""A forecast is limited to this, so that it fits an int16."""
+RECENT_HOURS: Shared[int] = 4
+"""The recent level is a mean of this many observed hours."""
+MOST_HOURS: Shared[int] = 2**8 - 1
+"""Observed hours are counted up to this."""
+MOST_DAYS: Shared[int] = 32
+"""The usual departure at a time of day is a mean of about this many days."""
+ERROR_HOURS: Shared[int] = 48
+"""The running error is a mean of this many observed hours."""
+WARM_HOURS: Shared[int] = 6
+"""The forecast is rough until this many hours have been observed."""
+STANDING_H: Shared[int] = 5 * DAY_H
+"""A warning stands for this many hours, as what raised it may come again on any day."""
+NEAR_FIFTHS: Shared[int] = 4
+"""An observed hour that reaches this many fifths of the limit raises a warning."""
+INT8_SHIFT: Shared[int] = 7
+"""An int8 network takes its inputs in Q5, which is this many bits less than Q12."""
+FEATURE_LIMIT: Shared[int] = (2**7 - 1) << INT8_SHIFT
+"""An input of the network is limited to this either way, so that it fits an int8 network too."""
+AGE_FEATURE_PER_H: Shared[int] = ONE // 16
+"""The network sees the age of the last observed hour in units of 16 hours."""
+REACH_BITS: Shared[int] = LEVEL_BITS + GAIN_BITS
+"""The fraction bits of a running error times an end of the interval."""
 FORECASTS = ("forecast_100uV", "forecast_low_100uV", "forecast_high_100uV")
 OUTPUTS = ("hourly_spread_100uV", "spread_warning", "hours_left", "warm_up_hours", *FORECASTS)
 SAVED = (
@@ -28,8 +64,8 @@ SAVED = (
     Saved(33, "hour_cover_s", "spread.hour.cover_s", "uint16_t", 0, 4 * HOUR_S),
     Saved(34, "hour_median_100uV", "spread.hour.median", "int16_t", 0, WIDEST_READING),
     Saved(35, "hourly_spread_100uV", "estimate.hourly_spread_100uV", "int16_t", -1, WIDEST_READING),
-    Saved(36, "spread_level", "spread.level", "int32_t", 0, WIDEST_READING << 8),
-    Saved(37, "observed_hours", "spread.hours", "uint8_t", 0, 255),
+    Saved(36, "spread_level", "spread.level", "int32_t", 0, WIDEST_READING << LEVEL_BITS),
+    Saved(37, "observed_hours", "spread.hours", "uint8_t", 0, MOST_HOURS),
     Saved(38, "fresh_hours", "spread.fresh_h", "uint8_t", 0, STALE_H),
     Saved(39, "warm_up_hours", "estimate.warm_up_hours", "uint8_t", 0, WARM_HOURS),
     Saved(40, "standing_hours", "spread.standing_h", "uint8_t", 0, STANDING_H),
@@ -63,19 +99,28 @@ FIRST_OF_DAY = len(Track._fields) - 1
 
 
 @compiled
+def _toward(value: int, target: int, hours: int) -> int:
+    """One step of a running mean over that many hours. The step is rounded toward 0, as C divides."""
+    return value + (abs(target - value) // hours) * (1 if target > value else -1)
+
+
+@compiled
 def _departure(value: int, level: int) -> int:
-    """Both are in Q8."""
-    size = min(abs(value - level) * ONE // max(level, LEAST_LEVEL << 8), FARTHEST)
+    """The distance of a value from a level, as a fraction of that level in Q12. Both are given in Q8."""
+    size = min(abs(value - level) * ONE // max(level, LEAST_LEVEL << LEVEL_BITS), FARTHEST)
     return size if value > level else -size
 
 
 @compiled
 def _observe(state: State, spread: int, level: int, level_hours: int) -> None:
     now = state.now
-    state.hours, state.days[now] = min(state.hours + 1, 255), min(state.days[now] + 1, MOST_DAYS)
-    state.recent_level = _toward(state.recent_level, spread << 8, min(state.hours, RECENT_HOURS))
-    state.level = _toward(state.level, spread << 8, min(state.hours, level_hours)) if level_hours else level
-    state.last, state.recent = _departure(spread << 8, state.level), _departure(state.recent_level, state.level)
+    state.hours, state.days[now] = min(state.hours + 1, MOST_HOURS), min(state.days[now] + 1, MOST_DAYS)
+    state.recent_level = _toward(state.recent_level, spread << LEVEL_BITS, min(state.hours, RECENT_HOURS))
+    state.level = _toward(state.level, spread << LEVEL_BITS, min(state.hours, level_hours)) if level_hours else level
+    state.last, state.recent = (
+        _departure(spread << LEVEL_BITS, state.level),
+        _departure(state.recent_level, state.level),
+    )
     state.usual = state.day[now] = _toward(state.day[now], min(state.last, WIDEST), state.days[now] + 1)
 
 
@@ -97,11 +142,6 @@ def _track(state: State, spreads: Ints, level: int, level_hours: int) -> Ints:
     return rows
 
 
-@compiled
-def _toward(value: int, target: int, hours: int) -> int:
-    return value + abs(target - value) // hours * (1 if target > value else -1)
-
-
 def _as_track(rows: Ints) -> Track:
     return Track._make([*rows[:, :FIRST_OF_DAY].T, rows[:, FIRST_OF_DAY:]])
 
@@ -111,16 +151,23 @@ def track(state: State, hours: Hours, level: int, level_hours: int) -> Track:
 
 
 @compiled
+def _step_arma(ahead: Ints, response: Ints, lags: Ints, innovation: int) -> None:
+    """The state is the forecast itself. It moves on an hour, and the autoregression gives its new last hour."""
+    total = ONE // 2
+    for h in range(HORIZONS - 1):
+        added = (innovation * response[h] + ONE // 2) >> DEPARTURE_BITS
+        ahead[h] = clip(ahead[h + 1] + added, -FARTHEST, FARTHEST)
+        total += ahead[h] * lags[HORIZONS - 2 - h]
+    ahead[-1] = clip(total >> DEPARTURE_BITS, -FARTHEST, FARTHEST)
+
+
+@compiled
 def _arma(ahead: Ints, last: Ints, age_h: Ints, response: Ints, lags: Ints) -> Ints:
-    """The state is the forecast itself. An hour that was not observed brings no surprise."""
+    """An hour that was not observed brings no innovation."""
     forecasts = np.empty((len(last), HORIZONS), np.int64)
     for i in range(len(last)):
         if age_h[i] < STALE_H:
-            surprise, total = last[i] - ahead[0] if age_h[i] == 0 else 0, 0
-            for h in range(HORIZONS - 1):
-                ahead[h] = clip(ahead[h + 1] + (surprise * response[h] + ONE // 2 >> 12), -FARTHEST, FARTHEST)
-                total += ahead[h] * lags[HORIZONS - 2 - h]
-            ahead[-1] = clip(total + ONE // 2 >> 12, -FARTHEST, FARTHEST)
+            _step_arma(ahead, response, lags, last[i] - ahead[0] if age_h[i] == 0 else 0)
         forecasts[i] = ahead
     return forecasts
 
@@ -133,13 +180,13 @@ def features(feed: Feed, hours: Hours, known: Track) -> Ints:
     """In Q12: the last observed value, a mask and its age; then the load, the cell voltage and the time of day."""
     observed = known.age_h == 0
     columns = [
-        known.last * feed.spread_gain >> 8,
+        (known.last * feed.spread_gain) >> GAIN_BITS,
         ONE * ~observed,
-        known.age_h * (ONE // 16),
-        hours.load * feed.load_gain >> 8,
-        (hours.centre_mV - feed.centre_mV) * (hours.centre_mV > 0) * feed.centre_gain >> 8,
-        known.day[:, -1] * feed.spread_gain >> 8,
-        known.day[:, 0] * feed.spread_gain >> 8,
+        known.age_h * AGE_FEATURE_PER_H,
+        (hours.load * feed.load_gain) >> GAIN_BITS,
+        ((hours.centre_mV - feed.centre_mV) * (hours.centre_mV > 0) * feed.centre_gain) >> GAIN_BITS,
+        (known.day[:, -1] * feed.spread_gain) >> GAIN_BITS,
+        (known.day[:, 0] * feed.spread_gain) >> GAIN_BITS,
     ]
     return np.stack(columns[: feed.inputs], axis=1).clip(-FEATURE_LIMIT, FEATURE_LIMIT)
 
@@ -150,8 +197,14 @@ def network_forecasts(state: State, feed: Feed, network: Graph | None, hours: Ho
         inputs = features(feed, hours, known)[fresh]
         places = packed_offsets(network.inputs[1:])
         states = [state.states[at : at + each.size] for at, each in zip(places, network.inputs[1:], strict=False)]
-        outputs = run_steps(network, inputs + 64 >> 7 if network.inputs[0].dtype == "int8" else inputs, states)
-        forecasts[fresh] = ((outputs - feed.output_zero_point) * feed.output_gain >> 16).clip(-FARTHEST, FARTHEST)
+        outputs = run_steps(
+            network,
+            (inputs + (1 << (INT8_SHIFT - 1))) >> INT8_SHIFT if network.inputs[0].dtype == "int8" else inputs,
+            states,
+        )
+        forecasts[fresh] = (((outputs - feed.output_zero_point) * feed.output_gain) >> OUTPUT_GAIN_BITS).clip(
+            -FARTHEST, FARTHEST
+        )
     return forecasts
 
 
@@ -163,8 +216,15 @@ def members(known: Track, arma: Ints, network: Ints) -> Ints:
 
 def blend(weights: Ints, known: Track, departures: Ints) -> Ints:
     """-1 while stale."""
-    level, departure = known.level[:, None], np.einsum("ihm,hm->ih", departures, weights) >> 12
-    forecasts = (level + (departure * np.maximum(level, LEAST_LEVEL << 8) >> 12) + 128 >> 8).clip(0, WIDEST)
+    level, departure = known.level[:, None], np.einsum("ihm,hm->ih", departures, weights) >> DEPARTURE_BITS
+    forecasts = (
+        (
+            level
+            + ((departure * np.maximum(level, LEAST_LEVEL << LEVEL_BITS)) >> DEPARTURE_BITS)
+            + (1 << (LEVEL_BITS - 1))
+        )
+        >> LEVEL_BITS
+    ).clip(0, WIDEST)
     return np.where(known.age_h[:, None] < STALE_H, forecasts, -1)
 
 
@@ -174,20 +234,27 @@ def running_error(spreads: Ints, expected: Ints, error: int) -> Ints:
     errors = np.empty_like(spreads)
     for i, spread in enumerate(spreads):
         if spread >= 0 and expected[i] >= 0:
-            error = _toward(error, min(abs(_departure(spread << 8, expected[i] << 8)), ONE) << 8, ERROR_HOURS)
+            error = _toward(
+                error,
+                min(abs(_departure(spread << LEVEL_BITS, expected[i] << LEVEL_BITS)), ONE) << LEVEL_BITS,
+                ERROR_HOURS,
+            )
         errors[i] = error
     return errors
 
 
 def widths(forecasts: Ints, errors: Ints) -> Ints:
     """One running error of each forecast, in Q8 counts."""
-    return np.maximum(forecasts, LEAST_LEVEL) * (errors[:, None] >> 8) >> 4
+    return (np.maximum(forecasts, LEAST_LEVEL) * (errors[:, None] >> LEVEL_BITS)) >> (DEPARTURE_BITS - LEVEL_BITS)
 
 
 def _start(model: Model[Parameters], state: State) -> None:
     """What is not saved starts as it does in a new gauge."""
     parameters, feed = model.parameters, model.parameters.feed
-    state.level, state.error = state.level if parameters.level_hours else parameters.level, parameters.error << 8
+    state.level, state.error = (
+        state.level if parameters.level_hours else parameters.level,
+        parameters.error << LEVEL_BITS,
+    )
     zero_points = np.repeat(feed.state_zero_points, feed.state_stride)
     state.states[: len(zero_points)] = zero_points
 
@@ -201,10 +268,20 @@ def _publish(model: Model[Parameters], gauge: State, hours: Hours, known: Track)
     errors = running_error(hours.spread, np.insert(middle[:, 0], 0, gauge.estimate.forecast_100uV[0]), state.error)
     state.error, width = errors[-1], widths(middle, errors)
     low, high = (
-        np.where(middle < 0, -1, (middle + (width * np.array(ends) + 2**15 >> 16)).clip(0, WIDEST))
+        np.where(
+            middle < 0,
+            -1,
+            (middle + ((width * np.array(ends) + (1 << (REACH_BITS - 1))) >> REACH_BITS)).clip(0, WIDEST),
+        )
         for ends in (parameters.below, parameters.above)
     )
     return dict(zip(FORECASTS, (middle, low, high), strict=True))
+
+
+def _first_to_pass(forecasts: Estimates, limit: int) -> Ints:
+    """The first hour, from 1, whose forecast halfway up to the end of its interval reaches the limit; or else 0."""
+    passes = forecasts["forecast_100uV"] + forecasts["forecast_high_100uV"] >= 2 * limit
+    return np.where(passes.any(axis=1), passes.argmax(axis=1) + 1, 0)
 
 
 def _warn(limit: int, latest: Ints, passes_h: Ints, standing_h: Ints) -> Estimates:
@@ -223,6 +300,18 @@ def _count_down(state: State, warm_up_h: int, spreads: Ints, age_h: Ints, is_rai
     return warm_ups_h, standings_h
 
 
+def _resume(model: Model[Parameters], gauge: State) -> None:
+    """Works out all that follows from the saved values."""
+    parameters, state, estimate = model.parameters, gauge.spread, gauge.estimate
+    _start(model, state)
+    state.recent_level = max(estimate.hourly_spread_100uV, 0) << LEVEL_BITS
+    state.last = state.recent = _departure(state.recent_level, state.level)
+    row = np.empty((1, FIRST_OF_DAY + DAY_H), np.int64)
+    _known(state, row[0])
+    keep_last(estimate, _publish(model, gauge, Hours(*np.array([[-1], [0], [0], [0]])), _as_track(row)))
+    keep_last(estimate, _warn(parameters.limit, *np.array([[estimate.hourly_spread_100uV], [0], [state.standing_h]])))
+
+
 def _forecast(model: Model[Parameters], gauge: State, hours: Hours) -> Estimates:
     """The outputs at the end of each hour. The gauge's estimate becomes the last of them."""
     parameters, state, estimate, observed = model.parameters, gauge.spread, gauge.estimate, hours.spread >= 0
@@ -231,11 +320,9 @@ def _forecast(model: Model[Parameters], gauge: State, hours: Hours) -> Estimates
     known = track(state, hours, parameters.level, parameters.level_hours)
     outputs = _publish(model, gauge, hours, known)
 
-    # The limit is expected once the forecast, halfway up to the end of its interval, reaches it. An observed hour
-    # that gives such a forecast, or is within a fifth of the limit, raises a warning for five days.
-    passes = outputs["forecast_100uV"] + outputs["forecast_high_100uV"] >= 2 * parameters.limit
-    passes_h = np.where(passes.any(axis=1), passes.argmax(axis=1) + 1, 0)
-    is_raised = observed & ((passes_h > 0) | (5 * hours.spread >= 4 * parameters.limit))
+    passes_h = _first_to_pass(outputs, parameters.limit)
+    # An observed hour that gives such a forecast, or is near the limit itself, raises a warning that stands.
+    is_raised = observed & ((passes_h > 0) | (5 * hours.spread >= NEAR_FIFTHS * parameters.limit))
     warm_up_h, standing_h = _count_down(state, estimate.warm_up_hours, hours.spread, known.age_h, is_raised)
     latest = held(hours.spread[observed], observed, estimate.hourly_spread_100uV)
     outputs |= {"hourly_spread_100uV": latest[:, None], "warm_up_hours": warm_up_h[:, None]}
@@ -264,18 +351,11 @@ def accepts(model: Model[Parameters], gauge: State, name: str, value: int) -> bo
 
 def changed(model: Model[Parameters], gauge: State, name: str) -> None:
     """The median of an hour that was under way comes back as one reading. All else follows from the saved values."""
-    parameters, state, estimate, hour = model.parameters, gauge.spread, gauge.estimate, gauge.spread.hour
+    parameters, hour = model.parameters, gauge.spread.hour
     if name != RESTORED and name not in (saved.name for saved in SAVED):
         return
     if hour.cover_s and not hour.taken:
         hour.taken, hour.centre_mV = LEAST_READINGS, LEAST_READINGS * parameters.feed.centre_mV
     if hour.cover_s and (name in (RESTORED, "hour_median_100uV") or not hour.count):
         hour.kept[0], hour.count = hour.median, 1
-
-    _start(model, state)
-    state.recent_level = max(estimate.hourly_spread_100uV, 0) << 8
-    state.last = state.recent = _departure(state.recent_level, state.level)
-    row = np.empty((1, FIRST_OF_DAY + DAY_H), np.int64)
-    _known(state, row[0])
-    keep_last(estimate, _publish(model, gauge, Hours(*np.array([[-1], [0], [0], [0]])), _as_track(row)))
-    keep_last(estimate, _warn(parameters.limit, *np.array([[estimate.hourly_spread_100uV], [0], [state.standing_h]])))
+    _resume(model, gauge)

@@ -19,6 +19,8 @@ MOST_FEATURES: Shared[int] = 64
 LATEST: Shared[int] = 2**15 - 1
 """The time of a level that was passed later than an int16 can say."""
 VOLTAGE, CURRENT, TEMPERATURE = (channel.value for channel in Channel)
+COUNT = 2
+"""The place of `count` in a ladder, as compiled loops take it: (first, step, count)."""
 
 
 class Ladder(Table):
@@ -58,7 +60,7 @@ def crossing_times(layout: Layout, state: State, events: Estimates) -> tuple[Int
     """The rows on which a discharge passed its last voltage level, and the features of each, channel by channel."""
     rows = np.flatnonzero(events["event_kind"].any(axis=1))
     kinds, values, ticks = (events[name][rows] for name in ("event_kind", "event_value", "event_time_ms"))
-    ends, features = _collect(
+    ends, features = _update(
         state, _as_array(layout.ladders), layout.full_uV, layout.load_uA, layout.time_shift, kinds, values, ticks
     )
     return rows[ends], features
@@ -69,44 +71,55 @@ def _as_array(ladders: Sequence[Ladder]) -> Ints:
 
 
 @compiled
-def _collect(
+def _has_passed(ladder: Ints, level: int, value: int) -> bool:
+    first, step, _ = ladder
+    return (value - (first + level * step)) * np.sign(step) >= 0
+
+
+@compiled
+def _collect(state: State, ladders: Ints, shift: int, values: Ints, ticks: Ints) -> bool:
+    """Times the levels that these events have passed. Returns whether the last voltage level is among them."""
+    passed, size = state.passed, 0
+    for channel, ladder in enumerate(ladders):
+        count, volts = ladder[COUNT], ladders[VOLTAGE, COUNT]
+        since_ms = (ticks[channel] - state.origin_ms) % TICK_PERIOD
+        # An event from before the discharge began has a negative age, which has wrapped.
+        time = 0 if since_ms >= TICK_PERIOD // 2 else min(since_ms >> shift, LATEST)
+        while passed[channel] < count and _has_passed(ladder, passed[channel], values[channel]):
+            state.times[size + passed[channel]] = time
+            passed[channel] += 1
+        if passed[VOLTAGE] == volts:
+            # A level that was never reached takes the time of the end.
+            state.times[size + passed[channel] : size + count] = state.times[volts - 1]
+        size += count
+    return passed[VOLTAGE] == ladders[VOLTAGE, COUNT]
+
+
+@compiled
+def _breaks(kind: int) -> bool:
+    return kind in (START, LOST)
+
+
+@compiled
+def _update(
     state: State, ladders: Ints, full_uV: int, load_uA: int, shift: int, kinds: Ints, values: Ints, ticks: Ints
 ) -> tuple[Ints, Ints]:
-    counts = ladders[:, 2]
-    starts = np.cumsum(counts) - counts
-    times, passed = state.times[: counts.sum()], state.passed
+    size = ladders[:, COUNT].sum()
     ends, finished = [], []
-    was_full, running, origin = state.was_full > 0, state.running > 0, state.origin_ms
     for row in range(len(kinds)):
         loaded = values[row, CURRENT] <= load_uA
-        broken = kinds[row, VOLTAGE] in (START, LOST) or kinds[row, CURRENT] in (START, LOST)
-        running = running and loaded and not broken
-        if loaded and was_full and not broken:
-            running, origin, passed[:] = True, ticks[row, CURRENT], 0
-        was_full = not loaded and (
-            (was_full and not broken) or (kinds[row, VOLTAGE] != NONE and values[row, VOLTAGE] >= full_uV)
-        )
-        if not running:
-            continue
-        for channel, (first, step, count) in enumerate(ladders):
-            since_ms = (ticks[row, channel] - origin) % TICK_PERIOD
-            time = 0 if since_ms >= 2**31 else min(since_ms >> shift, LATEST)
-            while (
-                passed[channel] < count and (values[row, channel] - first - passed[channel] * step) * np.sign(step) >= 0
-            ):
-                times[starts[channel] + passed[channel]] = time
-                passed[channel] += 1
-        if passed[VOLTAGE] == counts[VOLTAGE]:
-            # A level that was never reached takes the time of the end.
-            for channel in (CURRENT, TEMPERATURE):
-                times[starts[channel] + passed[channel] : starts[channel] + counts[channel]] = times[
-                    counts[VOLTAGE] - 1
-                ]
+        broken = _breaks(kinds[row, VOLTAGE]) or _breaks(kinds[row, CURRENT])
+        was_full = state.was_full > 0 and not broken
+        state.running = loaded and (was_full or (state.running > 0 and not broken))
+        if loaded and was_full:
+            state.origin_ms, state.passed[:] = ticks[row, CURRENT], 0
+        is_full = kinds[row, VOLTAGE] != NONE and values[row, VOLTAGE] >= full_uV
+        state.was_full = not loaded and (was_full or is_full)
+        if state.running and _collect(state, ladders, shift, values[row], ticks[row]):
             ends.append(row)
-            finished.append(times.copy())
-            running = False
-    state.was_full, state.running, state.origin_ms = was_full, running, origin
-    features = np.empty((len(ends), len(times)), np.int64)
+            finished.append(state.times[:size].copy())
+            state.running = False
+    features = np.empty((len(ends), size), np.int64)
     for number in range(len(ends)):
         features[number] = finished[number]
     return np.array(ends, np.int64), features

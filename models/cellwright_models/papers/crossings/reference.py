@@ -16,10 +16,12 @@ from cellwright_models.network.graph import Graph
 from cellwright_models.network.interpreter import run_graph
 from cellwright_models.papers.crossings.features import VOLTAGE, Layout, crossing_times
 from cellwright_models.settings import Int16, Int32, Pointed, Table
-from cellwright_models.trees.table import GAIN_BITS, Trees
+from cellwright_models.trees.table import Trees
 
 NETWORK = "crossings"
 PREDICTORS = ("ANN", "kNN", "tree")
+OUTPUT_GAIN_BITS: Shared[int] = 8
+"""The fraction bits of output_gain."""
 MOST_NEIGHBOURS: Shared[int] = 8
 """The most neighbours that a prediction can be the mean of."""
 
@@ -88,7 +90,9 @@ def network_features(layout: Layout, features: Ints) -> Ints:
 def predict(parameters: Parameters, network: Graph, features: Ints) -> tuple[Ints, Bools]:
     """Each predictor's capacity for each discharge, and whether the discharge was unlike those of training."""
     inputs, outside = scale_inputs(parameters.inputs, network_features(parameters.layout, features))
-    ann_uAh = parameters.output_bias + (run_graph(network, [inputs])[0][:, 0] * parameters.output_gain >> GAIN_BITS)
+    ann_uAh = parameters.output_bias + (
+        (run_graph(network, [inputs])[0][:, 0] * parameters.output_gain) >> OUTPUT_GAIN_BITS
+    )
     return np.column_stack(
         [ann_uAh, parameters.neighbours.predict(features), parameters.tree.predict(features)]
     ), outside

@@ -63,5 +63,5 @@ def run(model: Model[Parameters], gauge: State, samples: Samples, earlier: Estim
     # Between inferences the outputs hold. Before the first one, SOC is unknown.
     soc = held(soc_centipercent(parameters, model.networks[NETWORK], chosen), inferred, gauge.estimate.soc_centipercent)
     was_outside = gauge.estimate.soc_flags & Flag.OUT_OF_RANGE.value
-    flags = held(outside * Flag.OUT_OF_RANGE.value, inferred, was_outside) | ~present * Flag.HELD.value
+    flags = held(outside * Flag.OUT_OF_RANGE.value, inferred, was_outside) | (~present * Flag.HELD.value)
     return {SOC.name: soc[:, None], "soc_flags": flags[:, None]}

@@ -2,7 +2,7 @@
 
 from cellwright_models.gauge.estimator import FULL_CENTIPERCENT, SOC, SOC_FLAGS, Column, Estimator, Model, Output, Saved
 from cellwright_models.in_c import CEnum
-from cellwright_models.logs.full_charges import TAIL_RATE
+from cellwright_models.logs.full_charges import TAIL_C_RATE
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.truth import Truth, on_rated_capacity
 from cellwright_models.papers.qgan.exercise import exercise, usual
@@ -16,7 +16,7 @@ from cellwright_models.settings import Cell
 
 def truth(model: Model[Parameters], log: Log, _: Cell) -> Truth:
     parameters = model.parameters
-    return on_rated_capacity(log, parameters.capacity_uAh / 1e6, parameters.charge_uV / 1e6, TAIL_RATE).clipped()
+    return on_rated_capacity(log, parameters.capacity_uAh / 1e6, parameters.charge_uV / 1e6, TAIL_C_RATE).clipped()
 
 
 ESTIMATOR = Estimator(

@@ -19,10 +19,13 @@ from cellwright_models.papers.qgan import scores
 from cellwright_models.papers.qgan.generator import network_inputs, terms
 from cellwright_models.papers.qgan.parameters import (
     C_RATE_BITS,
+    INPUT_GAIN_BITS,
     INPUTS,
     KNOTS,
+    MISMATCH_BITS,
     NETWORK,
     NO_LIMITS,
+    OUTPUT_GAIN_BITS,
     VOLTS_PER_OUTPUT,
     Allowed,
     Limits,
@@ -34,7 +37,7 @@ from cellwright_models.papers.qgan.state import FULL
 from cellwright_models.papers.qgan.two_rc import fit_two_rc
 
 MOST_SECONDS, CALIBRATION_ROWS = 2_000_000, 50_000
-LEAST_MISFIT, MISFIT_MARGIN = 3, 1.5
+LEAST_MISMATCH, MISMATCH_MARGIN = 3, 1.5
 
 
 def find_runs(settings: Settings, training: Training) -> Survey:
@@ -60,23 +63,23 @@ def _outline(found: Survey, runs: Sequence[Run]) -> Parameters:
     """All that is known before the network is."""
     cell, degc = found.cell, np.concatenate([run.log.temperature_degc for run in runs])
     coldest, hottest = np.nanquantile(degc, [0, 1]) if np.isfinite(degc).any() else (1, -1)
-    rates = np.nan_to_num(np.concatenate([run.log.current_a for run in runs])) * 1e6 / cell.capacity_uAh
+    c_rates = np.nan_to_num(np.concatenate([run.log.current_a for run in runs])) * 1e6 / cell.capacity_uAh
     blank = Parameters(
         **{
             name: getattr(cell, name)
             for name in ("capacity_uAh", "charge_gain", "lowest_uV", "highest_uV", "largest_uA")
         },
         charge_uV=round(1e6 * found.ratings[1]),
-        seen_uA=min(round(np.quantile(np.abs(rates), 0.9999) * cell.capacity_uAh), cell.largest_uA),
+        seen_uA=min(round(np.quantile(np.abs(c_rates), 0.9999) * cell.capacity_uAh), cell.largest_uA),
         coldest_mdegC=round(1000 * coldest) - 2000 * bool(coldest <= hottest),
         hottest_mdegC=round(1000 * hottest) + 2000 * bool(coldest <= hottest),
-        usual_rates=(round(2**C_RATE_BITS * rates.mean()), round(2**C_RATE_BITS * np.abs(rates).mean())),
+        usual_rates=(round(2**C_RATE_BITS * c_rates.mean()), round(2**C_RATE_BITS * np.abs(c_rates).mean())),
         middles=(0,) * INPUTS,
         gains=(0,) * INPUTS,
         reaches=(32_767,) * INPUTS,
         output_gain=0,
         ocv_uV=(0,) * KNOTS,
-        most_misfit=LEAST_MISFIT << 16,
+        most_misfit=LEAST_MISMATCH << MISMATCH_BITS,
         limits=NO_LIMITS,
     )
     lags = np.vstack([scores.free_drive(blank, run).lags for run in runs])
@@ -85,7 +88,7 @@ def _outline(found: Survey, runs: Sequence[Run]) -> Parameters:
         np.array([2**C_RATE_BITS, 1000 * hottest, *lags.max(axis=0)]),
     )
     # A temperature that hardly changed in training says nothing, and must not be read as if it did.
-    gains = np.rint(32_767 * 2**21 / np.maximum(highs - lows, 4000)) * (highs - lows > 4000)
+    gains = np.rint(32_767 * 2 ** (INPUT_GAIN_BITS + 1) / np.maximum(highs - lows, 4000)) * (highs - lows > 4000)
     return blank.model_copy(
         update={
             "middles": tuple(((lows + highs) // 2).astype(int).tolist()),
@@ -107,7 +110,12 @@ def fit_generator(
         inputs = network_inputs(parameters, np.rint(FULL * soc).astype(np.int64), drive.mdegC, drive.lags) / 32_767
         is_known = np.isfinite(run.soc + run.log.current_a) & (np.arange(len(soc)) >= RUN_IN_S)
         parts.append(
-            (inputs, terms(drive.rate, drive.lags) / 2**C_RATE_BITS, soc, np.where(is_known, run.log.voltage_v, np.nan))
+            (
+                inputs,
+                terms(drive.c_rate, drive.lags) / 2**C_RATE_BITS,
+                soc,
+                np.where(is_known, run.log.voltage_v, np.nan),
+            )
         )
     seconds = Seconds(*map(np.concatenate, zip(*parts, strict=True)))
     first_ocv_v = np.array(fit_two_rc(runs, [(10, 300)])["weights"][:KNOTS])
@@ -123,7 +131,7 @@ def fit_generator(
     fitted = {
         "reaches": tuple(np.rint(32_767 * factors).astype(int).tolist()),
         "gains": tuple((np.array(parameters.gains) * factors).astype(int).tolist()),
-        "output_gain": min(round(network.outputs[0].scale * VOLTS_PER_OUTPUT * 1e6 * 256), 2**23 - 1),
+        "output_gain": min(round(network.outputs[0].scale * VOLTS_PER_OUTPUT * 1e6 * 2**OUTPUT_GAIN_BITS), 2**23 - 1),
         "ocv_uV": tuple(np.rint(1e6 * ocv_v).astype(int).tolist()),
     }
     return Model(parameters.model_copy(update=fitted), {NETWORK: network})
@@ -173,17 +181,17 @@ def fit(settings: Settings, training: Training) -> Model[Parameters]:
         training.progress("Scoring the runs held out")
         checked = found.held_out[:: len(found.held_out) // len(held_out)]
         voltage = scores.score_voltage(trial, checked, fit_two_rc(fitted))
-        boots, misfits = [], [float(LEAST_MISFIT)]
+        boots, mismatches = [], [float(LEAST_MISMATCH)]
         for run in (run for runs in (checked, *trials(0)["cold_boot"].apply(checked)) for run in runs):
             rows, _, found_soc = scores.inverted(trial, run.log)
             boots.append(rmse_points(found_soc.soc / FULL, Run(run.log, run.soc[rows])))
-            misfits.append(MISFIT_MARGIN * found_soc.misfit.max(initial=0) / 2**16)
+            mismatches.append(MISMATCH_MARGIN * found_soc.mismatch.max(initial=0) / 2**MISMATCH_BITS)
 
         model = fit_generator(settings, training, found, fitted + held_out, "Training, 2 of 2")
         checked_error_mV(model, held_out)
         baselines = {"two_rc": fit_two_rc(fitted + held_out)}
     parameters = model.parameters.model_copy(
-        update={"most_misfit": round(2**16 * max(misfits)), "limits": limits_of(settings.ratings)}
+        update={"most_misfit": round(2**MISMATCH_BITS * max(mismatches)), "limits": limits_of(settings.ratings)}
     )
     notes = [
         *found.notes[:-1],

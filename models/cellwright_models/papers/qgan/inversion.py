@@ -1,7 +1,7 @@
 """SOC by weighted least squares between the modelled and the measured voltage, over a window that fades.
 
 The unknown is one offset to the counted charge. Each frame takes a Gauss-Newton step, with the slope between the two
-nearest knots of SOC, and a weight from the generator's own usual error there.
+nearest knots of SOC, and a weight from the generator's own sigma there.
 """
 
 from typing import NamedTuple
@@ -13,15 +13,52 @@ from cellwright_models.fixed.low_pass import lag_gain, mix, share
 from cellwright_models.fixed.ratios import ratio
 from cellwright_models.gauge.estimator import Model
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import Shared
 from cellwright_models.papers.qgan.drive import Drive
-from cellwright_models.papers.qgan.generator import PART_BITS, drops, resistances, terms
-from cellwright_models.papers.qgan.parameters import GAINS, KNOT_BITS, KNOTS, LAGS_S, SOC_BITS, Parameters
+from cellwright_models.papers.qgan.generator import drops_at, knot_of, part_of, resistances, terms
+from cellwright_models.papers.qgan.parameters import (
+    CHARGE_GAIN_BITS,
+    GAINS,
+    KNOT_BITS,
+    KNOTS,
+    LAG_GAIN_BITS,
+    MISMATCH_BITS,
+    PART_BITS,
+    QUICK_MS,
+    SOC_BITS,
+    WHOLE_GAIN,
+    Parameters,
+)
 from cellwright_models.papers.qgan.state import FULL
 
-LARGEST_STEP, FIRST_STEPS = FULL // 10, 12
-WINDOW_MS, MISFIT_MS, SETTLING_MS, LONGEST_STEP_MS = 3_000_000, 300_000, 60_000, 60_000
-LEAST_RISE_UV = 3000
+LARGEST_STEP: Shared[int] = FULL // 10
+"""One step moves SOC by at most this, which is 10 points."""
+FIRST_STEPS: Shared[int] = 12
+"""The first frame takes this many steps, which can cross the whole range of SOC."""
+WINDOW_MS: Shared[int] = 3_000_000
+"""The time constant with which the information fades, in milliseconds."""
+MISMATCH_MS: Shared[int] = 300_000
+"""The time constant of the model mismatch, in milliseconds."""
+SETTLING_MS: Shared[int] = 60_000
+"""The time constant with which the sigma that a start adds fades, in milliseconds."""
+LONGEST_STEP_MS: Shared[int] = 60_000
+"""One frame fades the information and the mismatch by at most this many milliseconds."""
+BREAK_BITS: Shared[int] = 4
+"""After a break, in which charge may have been missed, 1/2^4 of the information is kept."""
+LEAST_RISE_UV: Shared[int] = 3000
+"""The voltage is taken to rise by at least this many microvolts from one knot to the next."""
+SHARPNESS_BITS: Shared[int] = KNOT_BITS + 4
+"""The rise between knots over the sigma, shifted left by this, is the sigmas from empty to full in Q4."""
+MOST_SHARPNESS: Shared[int] = 2**15
+"""The sharpness is limited to this, so that its square fits an int32."""
+RATIO_BITS: Shared[int] = 30
+"""The fraction bits of a frame's part of the information."""
+MOST_MISMATCH: Shared[int] = 64 << MISMATCH_BITS
+"""One frame's innovation counts for at most 64 sigmas."""
 CHUNK_FRAMES, NEAR_KNOTS = 512, 2
+"""The reference runs the network for this many frames at once, and this many knots either side of the estimate."""
+DIRECT_UV, LAGGED_UV, SIGMA_UV = range(3)
+"""What the model gives for one frame at one knot: both drops, and the sigma of its voltage."""
 
 
 class Fitted(NamedTuple):
@@ -30,68 +67,66 @@ class Fitted(NamedTuple):
     soc: Ints
     voltage_uV: Ints
     """The model's, before this frame's step."""
-    doubt_uV: Ints
-    """Added to the usual error for a while after the start."""
-    misfit: Ints
+    start_sigma_uV: Ints
+    """Added to the model's sigma for a while after the start."""
+    mismatch: Ints
+    """The innovation's running magnitude, in Q16 sigmas."""
+
+
+@compiled
+def _step(
+    state: State, by_knot: Ints, first_knot: int, ocv_uV: Ints, waited_ms: int, measured_uV: int, is_first: bool
+) -> int:
+    """One Gauss-Newton step. Returns the innovation's magnitude, in Q16 sigmas."""
+    knot, part = knot_of(state.soc), part_of(state.soc)
+    low, high = by_knot[knot - first_knot], by_knot[knot - first_knot + 1]
+    gain = WHOLE_GAIN if is_first else lag_gain(waited_ms, QUICK_MS)
+    state.carried_uV = mix(state.carried_uV, mix(low[LAGGED_UV], high[LAGGED_UV], part), gain)
+    state.model_uV = mix(ocv_uV[knot] + low[DIRECT_UV], ocv_uV[knot + 1] + high[DIRECT_UV], part) + state.carried_uV
+
+    ocv_rise_uV = ocv_uV[knot + 1] - ocv_uV[knot]
+    loaded_rise_uV = ocv_rise_uV + high[DIRECT_UV] + high[LAGGED_UV] - low[DIRECT_UV] - low[LAGGED_UV]
+    rise_uV = max(loaded_rise_uV, ocv_rise_uV >> 1, LEAST_RISE_UV)
+    innovation_uV, sigma_uV = measured_uV - state.model_uV, low[SIGMA_UV] + state.doubt_uV
+    weight = clip((rise_uV << SHARPNESS_BITS) // sigma_uV, 1, MOST_SHARPNESS) ** 2
+    state.knowledge = weight if is_first else state.knowledge + weight
+    whole = min((abs(innovation_uV) << PART_BITS) // rise_uV, FULL)
+    size = min((whole * ratio(weight, state.knowledge)) >> RATIO_BITS, LARGEST_STEP)
+    state.soc = clip(state.soc + size * np.sign(innovation_uV), 0, FULL)
+    return min((abs(innovation_uV) << MISMATCH_BITS) // sigma_uV, MOST_MISMATCH)
 
 
 @compiled
 def _invert(state: State, frames: Ints, table: Ints, first_knot: int, ocv_uV: Ints, fitted: Ints) -> int:
-    """`table` has both drops and the usual error, by frame and knot. It stops at a frame whose knots are not there."""
-    soc, carried_uV, doubt_uV, misfit, knowledge = (
-        state.soc,
-        state.carried_uV,
-        state.doubt_uV,
-        state.misfit,
-        state.knowledge,
-    )
+    """`table` is by frame and knot. It stops at a frame whose knots are not there, and returns the frames done."""
     for i, (waited_ms, moved, is_broken, measured_uV) in enumerate(frames):
-        now, is_first = clip(soc + moved, 0, FULL), knowledge == 0
-        if not 0 <= min(now >> PART_BITS, KNOTS - 2) - first_knot < table.shape[1] - 1:
+        counted, is_first = clip(state.soc + moved, 0, FULL), state.knowledge == 0
+        if not 0 <= knot_of(counted) - first_knot < table.shape[1] - 1:
             return i
-        step_ms = min(waited_ms, LONGEST_STEP_MS)
-        doubt_uV = doubt_uV * (2**16 - lag_gain(waited_ms, SETTLING_MS)) >> 16
-        knowledge -= (knowledge >> 16) * share(step_ms, WINDOW_MS)
-        knowledge = knowledge >> 4 if is_broken else knowledge
+        step_ms, state.soc = min(waited_ms, LONGEST_STEP_MS), counted
+        state.doubt_uV = (state.doubt_uV * (WHOLE_GAIN - lag_gain(waited_ms, SETTLING_MS))) >> LAG_GAIN_BITS
+        state.knowledge -= (state.knowledge >> LAG_GAIN_BITS) * share(step_ms, WINDOW_MS)
+        state.knowledge >>= BREAK_BITS if is_broken else 0
         for _ in range(FIRST_STEPS if is_first else 1):
-            knot = min(now >> PART_BITS, KNOTS - 2)
-            part, low, high = (
-                now - (knot << PART_BITS) >> PART_BITS - 16,
-                table[i, knot - first_knot],
-                table[i, knot - first_knot + 1],
-            )
-            carried = mix(
-                carried_uV, mix(low[1], high[1], part), 2**16 if is_first else lag_gain(waited_ms, 1000 * LAGS_S[0])
-            )
-            model_uV = mix(ocv_uV[knot] + low[0], ocv_uV[knot + 1] + high[0], part) + carried
-            rested_uV = ocv_uV[knot + 1] - ocv_uV[knot]
-            rise_uV = max(rested_uV + high[0] + high[1] - low[0] - low[1], rested_uV >> 1, LEAST_RISE_UV)
-            error_uV, sigma_uV = measured_uV - model_uV, low[2] + doubt_uV
-            weight = clip((rise_uV << KNOT_BITS + 4) // sigma_uV, 1, 2**15) ** 2
-            knowledge = weight if is_first else knowledge + weight
-            step = min((abs(error_uV) << PART_BITS) // rise_uV, FULL) * ratio(weight, knowledge) >> 30
-            now = clip(now + min(step, LARGEST_STEP) * np.sign(error_uV), 0, FULL)
-        misfit = mix(misfit, min((abs(error_uV) << 16) // sigma_uV, 2**22), share(step_ms, MISFIT_MS))
-        soc, carried_uV = now, carried
-        fitted[i] = (soc, model_uV, doubt_uV, misfit)
-        state.soc, state.carried_uV, state.doubt_uV, state.misfit = soc, carried_uV, doubt_uV, misfit
-        state.knowledge, state.model_uV = knowledge, model_uV
+            mismatch = _step(state, table[i], first_knot, ocv_uV, waited_ms, measured_uV, is_first)
+        state.misfit = mix(state.misfit, mismatch, share(step_ms, MISMATCH_MS))
+        fitted[i] = (state.soc, state.model_uV, state.doubt_uV, state.misfit)
     return len(frames)
 
 
 def invert(model: Model[Parameters], state: State, drive: Drive) -> Fitted:
     """The network is run on many frames at once, at the knots around the estimate. The chip runs it at two."""
-    parameters, count = model.parameters, len(drive.rate)
-    moved = (drive.moved_uAh * parameters.charge_gain >> 44 - SOC_BITS).clip(-FULL, FULL)
+    parameters, count = model.parameters, len(drive.c_rate)
+    moved = ((drive.moved_uAh * parameters.charge_gain) >> (CHARGE_GAIN_BITS - SOC_BITS)).clip(-FULL, FULL)
     frames = np.column_stack([drive.waited_ms, moved, drive.is_broken, drive.voltage_uV])
-    fitted, multiplied = np.empty((count, len(Fitted._fields)), np.int64), terms(drive.rate, drive.lags)
+    fitted, multiplied = np.empty((count, len(Fitted._fields)), np.int64), terms(drive.c_rate, drive.lags)
     # The loads that the network may be run on: the one from before these frames, and then each frame's.
     mdegC = np.insert(drive.mdegC, 0, state.refreshed.mdegC)
     lags = np.insert(drive.lags, 0, state.refreshed.lags, axis=0)
     refreshed = np.maximum.accumulate(np.arange(1, count + 1) * drive.refreshes)
     start = 0
     while start < count:
-        middle = min(np.clip(state.soc + moved[start], 0, FULL) >> PART_BITS, KNOTS - 2)
+        middle = knot_of(np.clip(state.soc + moved[start], 0, FULL))
         if state.knowledge:
             knots = np.arange(max(middle - NEAR_KNOTS, 0), min(middle + NEAR_KNOTS + 2, KNOTS))
             chunk = slice(start, start + CHUNK_FRAMES)
@@ -101,7 +136,7 @@ def invert(model: Model[Parameters], state: State, drive: Drive) -> Fitted:
         each = np.repeat(sources, len(knots))
         found = resistances(model, np.tile(knots << PART_BITS, len(sources)), mdegC[each], lags[each])
         found = found.reshape(len(sources), len(knots), -1)[which]
-        table = np.stack([*drops(found, multiplied[chunk, None]), found[..., GAINS]], axis=2)
+        table = np.stack([*drops_at(found, multiplied[chunk, None]), found[..., GAINS]], axis=2)
         start += _invert(state, frames[chunk], table, knots[0], np.array(parameters.ocv_uV), fitted[chunk])
     latest = refreshed.max(initial=0)
     state.refreshed.mdegC, state.refreshed.lags[:] = mdegC[latest], lags[latest]

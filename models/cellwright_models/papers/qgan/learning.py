@@ -69,15 +69,15 @@ class Generator(nn.Module):  # type: ignore[misc]
         self.carry = gain * (1 - gain) ** age.clamp(0) * (age >= 0)
 
     def forward(self, inputs: Any, terms: Any, soc: Any) -> tuple[Any, Any, Any]:
-        """For windows: the rested voltage, the drop from it, and the usual error. U starts at 0 in each."""
+        """For windows: the OCV, the drop from it, and the sigma. U starts at 0 in each."""
         x = inputs.flatten(0, 1)
         x = self.blocks[2](self.blocks[1](self.blocks[0](x).relu()).relu())
         found = VOLTS_PER_OUTPUT * x.abs().unflatten(0, soc.shape)
         products, place = found[..., :GAINS] * terms, (soc * (KNOTS - 1)).clamp(0, KNOTS - 1.001)
-        rested_v = torch.lerp(self.ocv_v[place.long()], self.ocv_v[place.long() + 1], place.frac())
+        open_circuit_v = torch.lerp(self.ocv_v[place.long()], self.ocv_v[place.long() + 1], place.frac())
         # U(s) = (1 - g) U(s - 1) + g drop(s), unrolled.
         drop_v = products[..., :DIRECT].sum(-1) + products[..., DIRECT:].sum(-1) @ self.carry
-        return rested_v, drop_v, found[..., GAINS] + LEAST_SIGMA_V
+        return open_circuit_v, drop_v, found[..., GAINS] + LEAST_SIGMA_V
 
     def expanded(self) -> list[Linear]:
         """Each block is affine once its normalisation is fixed, so unit inputs show its real matrix."""
@@ -97,7 +97,7 @@ class _Swap(nn.Module):  # type: ignore[misc]
 
 
 def discriminator(settings: Settings) -> Any:
-    """Judges a window in which each second is one quaternion: the voltage's drop, the rate, SOC and temperature."""
+    """Judges a window in which each second is one quaternion: the voltage's drop, the C-rate, SOC and temperature."""
     convolution, _, _, dense = _layers(settings)
     channels, length = CRITIC_CHANNELS, ((WINDOW_S - RUN_IN_S - 4) // 2 + 1 - 3) // 2 + 1
     return nn.Sequential(
@@ -119,7 +119,7 @@ def parameter_count(settings: Settings) -> int:
 def learn(
     settings: Settings, seconds: Seconds, ocv_v: Floats, seed: int, progress: Callable[[float], None]
 ) -> tuple[list[Linear], Floats]:
-    """The expanded network, and the rested voltage at each knot."""
+    """The expanded network, and the OCV at each knot."""
     inputs, terms, soc, measured_v = (torch.tensor(each, dtype=torch.float32) for each in vars(seconds).values())
     firsts = torch.nonzero(measured_v[RUN_IN_S : RUN_IN_S - WINDOW_S].isfinite())
     with seeded(seed):
@@ -132,9 +132,11 @@ def learn(
             # Late in training the normalisation is fixed, so that the weights settle on the one that ships.
             generator.train(step < settings.steps // 2)
             rows = firsts[torch.randint(len(firsts), (BATCH,))] + torch.arange(WINDOW_S)
-            rested_v, drop_v, sigma_v = (each[:, RUN_IN_S:] for each in generator(inputs[rows], terms[rows], soc[rows]))
+            open_circuit_v, drop_v, sigma_v = (
+                each[:, RUN_IN_S:] for each in generator(inputs[rows], terms[rows], soc[rows])
+            )
             rows = rows[:, RUN_IN_S:]
-            mask, real_v = measured_v[rows].isfinite().float(), measured_v[rows].nan_to_num() - rested_v
+            mask, real_v = measured_v[rows].isfinite().float(), measured_v[rows].nan_to_num() - open_circuit_v
             weights, errors_v = context_weights(mask), (drop_v - real_v).abs()
             loss = CONTEXT_PER_V * errors_v + SIGMA_WEIGHT * (errors_v.detach() / sigma_v + sigma_v.log())
             loss = (weights * loss).sum() / weights.sum() + BEND_WEIGHT * generator.ocv_v.diff(2).square().sum()

@@ -1,37 +1,66 @@
-"""The voltage ten seconds ahead, and the largest currents that keep it within the user's limits."""
+"""The state of power (SOP): the voltage ten seconds ahead, and the largest currents that keep it within limits."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from cellwright_models.arrays import Bools, Ints, clip, compiled
-from cellwright_models.fixed.low_pass import lag_gain, mix
+from cellwright_models.fixed.low_pass import mix
 from cellwright_models.gauge.estimator import Model
 from cellwright_models.gauge.state import State
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import is_present
-from cellwright_models.papers.qgan.drive import Drive, rate_of
-from cellwright_models.papers.qgan.generator import drops, resistances, rested_uV, terms
+from cellwright_models.papers.qgan.drive import Drive, c_rate_of
+from cellwright_models.papers.qgan.generator import drops_at, ocv_at, resistances, terms
 from cellwright_models.papers.qgan.inversion import Fitted
-from cellwright_models.papers.qgan.parameters import AHEAD_S, C_RATE_BITS, GAINS, LAGS_S, SOC_BITS, Parameters
+from cellwright_models.papers.qgan.parameters import (
+    AHEAD_S,
+    C_RATE_BITS,
+    GAINS,
+    LAGS,
+    LAGS_S,
+    SOC_BITS,
+    WHOLE_GAIN,
+    Parameters,
+)
 from cellwright_models.papers.qgan.state import FULL
 
-HALVINGS, LEAST_STEP_UV, SIGMAS, TOO_COLD_MDEGC = 6, 10_000, 2, 5000
-LEAST_FACTOR, MOST_FACTOR = 288, 2048
-"""In Q8: what the model's change of voltage is multiplied by."""
+HALVINGS: Shared[int] = 6
+"""A limit is found to 1/2^6 of the current that is allowed."""
+LEAST_STEP_UV: Shared[int] = 10_000
+"""A step of the model's voltage that is under this many microvolts says nothing of resistance."""
+STEP_GAIN: Shared[int] = WHOLE_GAIN // 32
+"""The measured and the modelled steps are means of about 32 steps."""
+SIGMAS: Shared[int] = 2
+"""The voltage is kept this many sigmas inside its limits."""
+TOO_COLD_MDEGC: Shared[int] = 5000
+"""No current is allowed this many millidegrees below the coldest temperature of training."""
+RESISTANCE_RATIO_BITS: Shared[int] = 8
+"""The fraction bits of the resistance ratio, by which the model's change of voltage is multiplied."""
+LEAST_RATIO: Shared[int] = (9 << RESISTANCE_RATIO_BITS) // 8
+"""The resistance ratio of a cell that matches the model, which has a margin of an eighth."""
+MOST_RATIO: Shared[int] = 8 << RESISTANCE_RATIO_BITS
+"""The largest resistance ratio."""
+SOC_AHEAD: Shared[int] = (AHEAD_S << SOC_BITS) // 3600
+"""The SOC that ten seconds at 1C add."""
+AHEAD_GAINS: Shared[tuple[int, ...]] = tuple(
+    min((AHEAD_S * WHOLE_GAIN) // (lag_s + AHEAD_S // 2), WHOLE_GAIN) for lag_s in LAGS_S
+)
+"""The gain of each lag over those ten seconds, by the formula of lag_gain()."""
 
 
 @compiled
-def softness(state: State, model_steps_uV: Ints, lowest_uV: Ints, is_broken: Ints) -> Ints:
-    """How much further the cell moves on a step of the current than the model does, in Q8."""
-    factors = np.empty_like(lowest_uV)
+def resistance_ratio(state: State, model_steps_uV: Ints, lowest_uV: Ints, is_broken: Ints) -> Ints:
+    """The cell's resistance over the model's, in Q8 and with a margin: how far each moves on a step of the current."""
+    ratios = np.empty_like(lowest_uV)
     for i, step_uV in enumerate(model_steps_uV):
         if not is_broken[i] and abs(step_uV) >= LEAST_STEP_UV:
-            state.measured_uV = mix(state.measured_uV, (lowest_uV[i] - state.lowest_uV) * np.sign(step_uV), 2048)
-            state.modelled_uV = mix(state.modelled_uV, abs(step_uV), 2048)
+            state.measured_uV = mix(state.measured_uV, (lowest_uV[i] - state.lowest_uV) * np.sign(step_uV), STEP_GAIN)
+            state.modelled_uV = mix(state.modelled_uV, abs(step_uV), STEP_GAIN)
         state.lowest_uV = lowest_uV[i]
-        factor = LEAST_FACTOR * max(state.measured_uV, 0) // max(state.modelled_uV, 1)
-        factors[i] = clip(factor, LEAST_FACTOR, MOST_FACTOR)
-    return factors
+        ratio = LEAST_RATIO * max(state.measured_uV, 0) // max(state.modelled_uV, 1)
+        ratios[i] = clip(ratio, LEAST_RATIO, MOST_RATIO)
+    return ratios
 
 
 @dataclass(frozen=True)
@@ -41,25 +70,24 @@ class Outlook:
     fitted: Fitted
 
     def change_uV(self, frames: Ints, current_uA: Ints) -> tuple[Ints, Ints]:
-        """From these frames to the end of ten seconds at a current; and the usual error then."""
-        parameters, rate = self.model.parameters, rate_of(self.model.parameters, current_uA)
-        targets = np.column_stack([*[rate] * (len(LAGS_S) - 1), np.abs(rate)])
-        gains = np.array([lag_gain(AHEAD_S, each) for each in LAGS_S])
-        lags = mix(self.drive.lags[frames], targets, gains)  # type: ignore[arg-type]
-        soc = (self.fitted.soc[frames] + (rate * ((AHEAD_S << SOC_BITS) // 3600) >> C_RATE_BITS)).clip(0, FULL)
+        """From these frames to the end of ten seconds at a current; and the model's sigma then."""
+        parameters, c_rate = self.model.parameters, c_rate_of(self.model.parameters, current_uA)
+        targets = np.column_stack([*[c_rate] * (LAGS - 1), np.abs(c_rate)])
+        lags = mix(self.drive.lags[frames], targets, np.array(AHEAD_GAINS))  # type: ignore[arg-type]
+        soc = (self.fitted.soc[frames] + ((c_rate * SOC_AHEAD) >> C_RATE_BITS)).clip(0, FULL)
         found = resistances(self.model, soc, self.drive.mdegC[frames], lags)  # type: ignore[arg-type]
-        then_uV = rested_uV(parameters, soc) + sum(drops(found, terms(rate, lags)))  # type: ignore[arg-type]
+        then_uV = ocv_at(parameters, soc) + sum(drops_at(found, terms(c_rate, lags)))  # type: ignore[arg-type]
         return then_uV - self.fitted.voltage_uV[frames], found[:, GAINS]
 
-    def largest_uA(self, sign: int, most_uA: Ints, room_uV: Ints, factors: Ints) -> Ints:
+    def largest_uA(self, sign: int, most_uA: Ints, room_uV: Ints, ratios: Ints) -> Ints:
         """By halving. The result is a current that was tried and passed, or 0."""
 
         def passes(frames: Ints, size_uA: Ints) -> Bools:
             change_uV, sigma_uV = self.change_uV(frames, sign * size_uA)
             toward_uV = sign * change_uV
             # Only half of a recovery is counted on.
-            toward_uV = np.where(toward_uV > 0, toward_uV * factors[frames] >> 8, toward_uV >> 1)
-            return toward_uV + SIGMAS * sigma_uV + self.fitted.doubt_uV[frames] <= room_uV[frames]
+            toward_uV = np.where(toward_uV > 0, (toward_uV * ratios[frames]) >> RESISTANCE_RATIO_BITS, toward_uV >> 1)
+            return toward_uV + SIGMAS * sigma_uV + self.fitted.start_sigma_uV[frames] <= room_uV[frames]
 
         found_uA, frames = most_uA.copy(), np.flatnonzero(most_uA)
         frames = frames[~passes(frames, most_uA[frames])]

@@ -19,9 +19,19 @@ CHARGE_GAIN_BITS: Shared[int] = 44
 """The fraction bits of charge_gain."""
 INPUT_GAIN_BITS: Shared[int] = 20
 """The fraction bits of the gains of the network's inputs."""
+OUTPUT_GAIN_BITS: Shared[int] = 8
+"""The fraction bits of output_gain."""
+LAG_GAIN_BITS: Shared[int] = 16
+"""The fraction bits of a lag's gain, and of the way from one knot to the next."""
+WHOLE_GAIN: Shared[int] = 1 << LAG_GAIN_BITS
+"""The gain of a lag that takes its target at once."""
+MISMATCH_BITS: Shared[int] = 16
+"""The fraction bits of the model mismatch, which is the innovation's running magnitude in sigmas."""
 KNOT_BITS = 5
 KNOTS: Shared[int] = 2**KNOT_BITS + 1
 """The number of evenly spaced SOCs at which the OCV is tabled."""
+PART_BITS: Shared[int] = SOC_BITS - KNOT_BITS
+"""The bits of SOC between two knots."""
 LARGEST_C_RATE: Shared[int] = 64 << C_RATE_BITS
 """A C-rate is limited to this, which is 64C, either way."""
 LAGS_S = (3, 12, 60, 300, 1500, 60)
@@ -30,12 +40,17 @@ LAGS_MS: Shared[tuple[int, ...]] = tuple(1000 * lag_s for lag_s in LAGS_S)
 """The time constants of the C-rate's lags, in milliseconds. The last lag is of its magnitude."""
 LAGS: Shared[int] = len(LAGS_S)
 """The number of lags."""
+QUICK_MS: Shared[int] = LAGS_MS[0]
+"""The time constant with which the model's polarisation follows its target, in milliseconds."""
 INPUTS: Shared[int] = 2 + LAGS
 """The number of the network's inputs: SOC, the temperature and the lags."""
 GAINS: Shared[int] = 8
 """The number of resistances that the network gives. Its last output, after those, is the sigma of its voltage."""
 VOLTS_PER_OUTPUT, LEAST_SIGMA_V = 0.1, 0.002
+LEAST_SIGMA_UV: Shared[int] = round(1e6 * LEAST_SIGMA_V)
+"""The sigma of the model's voltage is at least this many microvolts."""
 AHEAD_S = 10
+"""The state of power (SOP) is for a current that is held this long."""
 
 
 class Flag(enum.IntFlag):

@@ -85,7 +85,7 @@ def ahead_errors_v(model: Model[Parameters], log: Log) -> Floats:
 
 
 def score_voltage(model: Model[Parameters], runs: Sequence[Run], two_rc: dict[str, Any]) -> dict[str, dict[str, float]]:
-    """For each run: the free-running RMSE in mV beside the circuit's, and how often the prediction is within 30 mV."""
+    """For each run: the free-running RMSE in mV beside the ECM's, and how often the prediction is within 30 mV."""
     scores = {}
     for number, run in enumerate(runs):
         seconds, errors_v = by_second(run), ahead_errors_v(model, run.log)

@@ -1,4 +1,4 @@
-"""The baseline: a curve of the rested voltage, and a resistor with two RC branches that depend on temperature."""
+"""The baseline: an ECM of an OCV curve, a resistor and two RC branches, which depend on temperature."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cellwright_models.arrays import Floats
-from cellwright_models.cell.ecm import shares
+from cellwright_models.cell.ecm import knot_weights
 from cellwright_models.logs.runs import Run
 from cellwright_models.papers.qgan.parameters import KNOTS
 
@@ -20,9 +20,12 @@ def _design(run: Run, taus_s: Sequence[float], temperatures: Floats, stride: int
 
     current_a = np.nan_to_num(run.log.current_a)
     branches = [current_a, *(lfilter([-np.expm1(-1 / tau)], [1, -np.exp(-1 / tau)], current_a) for tau in taus_s)]
-    by_degc = shares(run.log.temperature_degc[::stride], temperatures)
+    by_degc = knot_weights(run.log.temperature_degc[::stride], temperatures)
     return np.hstack(
-        [shares(run.soc[::stride], np.linspace(0, 1, KNOTS)), *(by_degc * each[::stride, None] for each in branches)]
+        [
+            knot_weights(run.soc[::stride], np.linspace(0, 1, KNOTS)),
+            *(by_degc * each[::stride, None] for each in branches),
+        ]
     )
 
 
