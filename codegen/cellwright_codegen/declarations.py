@@ -42,7 +42,7 @@ class _Line:
 class _Block:
     """An enum or a struct."""
 
-    name: str
+    name: str | None
     meaning: str
     members: Sequence[_Line]
 

@@ -25,5 +25,6 @@ class CEnum:
     """Flags or kinds that C has as `enum <tag>`, with `prefix` before the name of each member."""
 
     members: type[enum.IntFlag] | type[enum.IntEnum]
-    tag: str
+    tag: str | None
+    """With none, it is for the estimator's own C, and stays out of a library's public headers."""
     prefix: str

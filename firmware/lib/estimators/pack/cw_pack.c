@@ -59,7 +59,7 @@ CW_SMALL void cw_pack_update(cw_gauge *gauge, const cw_pack_config *config,
         estimate->usable_mWh = energy_mWh(gauge, config);
     }
     if (withholds(gauge)) {
-        estimate->pack_flags |= cw_pack_is_ruled_out(&pack->bottom) * CW_PACK_MISMATCH;
+        estimate->pack_flags |= (uint8_t)(cw_pack_is_ruled_out(&pack->bottom) * CW_PACK_MISMATCH);
         withhold(estimate);
     } else if (pack->hours == CW_PACK_WEEK_HOURS && estimate->soc_bound_centipercent >= DOUBTFUL) {
         estimate->pack_flags |= CW_PACK_FULL_CHARGE_NEEDED;

@@ -6,9 +6,6 @@
 
 #define LAST_HOUR (CW_SPREAD_DAY_H - 1)
 
-/* The columns of the weights. */
-enum member { LAST, RECENT, TIME_OF_DAY, TIME_OF_DAY_AND_LAST, ARMA, NETWORK };
-
 /* One step of a running mean over that many hours. */
 static int32_t toward(int32_t value, int32_t target, int32_t hours) {
     return value + (target - value) / hours;
@@ -145,15 +142,17 @@ CW_SMALL static void publish(cw_gauge *gauge, const cw_spread_config *config, in
          ++h, slot = slot < LAST_HOUR ? slot + 1 : 0) {
         const int16_t *weights = config->weights[h];
         const int32_t day = state->day[slot];
-        int32_t total = weights[LAST] * state->last + weights[RECENT] * state->recent +
-                        weights[TIME_OF_DAY] * day +
-                        weights[TIME_OF_DAY_AND_LAST] * (day + state->last - state->usual) +
-                        weights[ARMA] * state->ahead[h];
+        int32_t total =
+            weights[CW_MEMBER_LAST] * state->last + weights[CW_MEMBER_RECENT] * state->recent +
+            weights[CW_MEMBER_TIME_OF_DAY] * day +
+            weights[CW_MEMBER_TIME_OF_DAY_AND_LAST] * (day + state->last - state->usual) +
+            weights[CW_MEMBER_ARMA] * state->ahead[h];
 #if CW_SPREAD_BITS
         const int64_t counts = (int32_t)network.values[h] - config->feed.output_zero_point;
-        total += weights[NETWORK] * cw_clip((int32_t)((counts * config->feed.output_gain) >>
-                                                      CW_SPREAD_OUTPUT_GAIN_BITS),
-                                            -CW_SPREAD_FARTHEST, CW_SPREAD_FARTHEST);
+        total +=
+            weights[CW_MEMBER_NETWORK] *
+            cw_clip((int32_t)((counts * config->feed.output_gain) >> CW_SPREAD_OUTPUT_GAIN_BITS),
+                    -CW_SPREAD_FARTHEST, CW_SPREAD_FARTHEST);
 #endif
         const int32_t middle =
             bounded((state->level +

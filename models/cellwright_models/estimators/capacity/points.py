@@ -229,7 +229,9 @@ def _count(points: State, limits: Any, curve: Ints, before: Ints, now: Ints, pac
     if full and view.resting:
         _settle(points, limits, point, reading)
         _store(points.held, Point(0, 0, 0))
-    elif (ended := _end_of_discharge(limits, view, before, now)).sigma:
+        return
+    ended = _end_of_discharge(limits, view, before, now)
+    if ended.sigma:
         _settle(points, limits, ended, reading)
 
 

@@ -39,6 +39,6 @@ ESTIMATOR = Estimator(
     usual=usual,
     exercise=exercise,
     presentation=PRESENTATION,
-    enums=(CEnum(Flag, "cw_soc_flag", "CW_SOC_"), CEnum(Feature, "cw_fleet_feature", "CW_FEATURE_")),
+    enums=(CEnum(Flag, "cw_soc_flag", "CW_SOC_"), CEnum(Feature, None, "CW_FEATURE_")),
     constants_in=__name__,
 )

@@ -4,7 +4,7 @@ from statistics import fmean
 
 from cellwright_models.estimators.spread.exercise import exercise
 from cellwright_models.estimators.spread.fitting import fit, hours_to_train_on
-from cellwright_models.estimators.spread.parameters import HORIZONS, NETWORK, Parameters, Settings
+from cellwright_models.estimators.spread.parameters import HORIZONS, NETWORK, Member, Parameters, Settings
 from cellwright_models.estimators.spread.presentation import PRESENTATION
 from cellwright_models.estimators.spread.reference import SAVED, WARM_HOURS, Alert, accepts, changed, run
 from cellwright_models.estimators.spread.state import DAY_H, KEPT, STATE
@@ -96,6 +96,6 @@ ESTIMATOR = Estimator(
     sees_pack=True,
     exercise=exercise,
     presentation=PRESENTATION,
-    enums=(CEnum(Alert, "cw_spread_warning", "CW_SPREAD_"),),
+    enums=(CEnum(Alert, "cw_spread_warning", "CW_SPREAD_"), CEnum(Member, None, "CW_MEMBER_")),
     constants_in=__name__,
 )

@@ -4,6 +4,7 @@ Members forecast a departure from the pack's own level, as a share of that level
 pack whose spread has doubled, and suits other packs than the one that it was trained on.
 """
 
+import enum
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -23,8 +24,28 @@ OUTPUT_GAIN_BITS: Shared[int] = 16
 """The fraction bits of the gain of the network's output."""
 ONE: Shared[int] = 1 << DEPARTURE_BITS
 """A departure as large as the level itself: 1 in Q12."""
+
+
+class Member(enum.IntEnum):
+    """The forecasts that are blended, as columns of the weights."""
+
+    LAST = 0
+    """The last observed hour goes on."""
+    RECENT = 1
+    """The mean of the last few observed hours goes on."""
+    TIME_OF_DAY = 2
+    """Each hour is as it usually is at that time of day."""
+    TIME_OF_DAY_AND_LAST = 3
+    """Each hour differs from its usual value by as much as the last observed one did."""
+    ARMA = 4
+    """The autoregressive moving-average model."""
+    NETWORK = 5
+    """The recurrent network."""
+
+
 MEMBERS = ("last hour", "last few hours", "time of day", "time of day and last hour", "ARMA", "network")
-MEMBER_COUNT: Shared[int] = len(MEMBERS)
+"""The name in scores of each `Member`."""
+MEMBER_COUNT: Shared[int] = len(Member)
 """The number of forecasts that are blended."""
 NETWORK = "forecaster"
 

@@ -209,7 +209,7 @@ def network_forecasts(state: State, feed: Feed, network: Graph | None, hours: Ho
 
 
 def members(known: Track, arma: Ints, network: Ints) -> Ints:
-    """As (hours, horizons, members)."""
+    """As (hours, horizons, members), in the order of `Member`."""
     last, recent, usual = known.last[:, None], known.recent[:, None], known.usual[:, None]
     return np.stack(np.broadcast_arrays(last, recent, known.day, known.day + last - usual, arma, network), axis=2)
 
