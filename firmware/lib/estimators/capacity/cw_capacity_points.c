@@ -71,26 +71,24 @@ static bool keep_time(cw_capacity_points *points, const cw_capacity_ratings *cel
     return lost;
 }
 
-/* That of a taper or a long rest, if one is under way. */
-static cw_capacity_point lasting_point(const cw_capacity_points *points,
-                                       const cw_capacity_config *config,
-                                       const cw_capacity_view *view, bool full) {
+/* Fills in the point of a taper or a long rest, if one is under way. */
+static void lasting_point(cw_capacity_point *point, const cw_capacity_points *points,
+                          const cw_capacity_config *config, const cw_capacity_view *view,
+                          bool full) {
     const cw_capacity_ratings *cell = &config->cell;
     const cw_capacity_moment *now = &view->now;
-    cw_capacity_point point = {now->charge_uAh, 0, 0};
     if (HAS_PACK && full && !is_cell_full(cell, now)) {
         /* The further the lowest cell is from full at the end of a charge, the less its voltage
          * says. */
-        point.soc = view->top;
-        point.sigma = CW_CAPACITY_TOP_SIGMA + ((CW_CAPACITY_ONE - view->top) >> 3);
+        point->soc = view->top;
+        point->sigma = CW_CAPACITY_TOP_SIGMA + ((CW_CAPACITY_ONE - view->top) >> 3);
     } else if (full) {
         const int32_t to_come = cw_capacity_share(cell, cw_max(now->current_uA, 0)) >> 2;
-        point.soc = CW_CAPACITY_ONE - to_come;
-        point.sigma = CW_CAPACITY_FULL_SIGMA + to_come;
+        point->soc = CW_CAPACITY_ONE - to_come;
+        point->sigma = CW_CAPACITY_FULL_SIGMA + to_come;
     } else if (points->rest_ms == CW_CAPACITY_REST_MS && !view->unfamiliar) {
-        find_by_ocv(&point, config, now->voltage_uV);
+        find_by_ocv(point, config, now->voltage_uV);
     }
-    return point;
 }
 
 /* Fills in the point of a cell that has just passed its empty voltage, or else of a pack that is
@@ -126,7 +124,8 @@ cw_capacity_reading cw_capacity_count(cw_capacity_points *points, const cw_capac
     const bool lost = keep_time(points, cell, view);
     const bool full = points->full_ms == CW_CAPACITY_FULL_DWELL_MS && !view->unfamiliar;
 
-    cw_capacity_point point = lasting_point(points, config, view, full);
+    cw_capacity_point point = {view->now.charge_uAh, 0, 0};
+    lasting_point(&point, points, config, view, full);
 
     /* A charge that a break cuts short has no end to wait for. */
     cw_capacity_reading reading = {0, 0};
