@@ -78,13 +78,13 @@ void cw_soc_update(cw_gauge *gauge, const cw_soc_config *config, const cw_sample
         const int32_t i = ((current_uA >> (cell->current_shift - 1)) + 1) >> 1;
         if (cw_soc_observe(observer, v, i, weight_ms)) {
             gauge->estimate.soc_flags =
-                (uint16_t)((gauge->estimate.soc_flags & CW_SOC_EMPTY) | new_flags);
+                (uint16_t)((gauge->estimate.soc_flags & CW_SOC_EMPTY) | (unsigned)new_flags);
             /* As the last call, it takes over this function's stack. */
             cw_soc_end_frame(gauge, config, sample->temperature_mdegC, weight_ms);
             return;
         }
     }
-    gauge->estimate.soc_flags = (uint16_t)(gauge->estimate.soc_flags | new_flags);
+    gauge->estimate.soc_flags = (uint16_t)(gauge->estimate.soc_flags | (unsigned)new_flags);
     if (state->known) {
         cw_soc_publish(gauge, cell, weight_ms);
     }

@@ -173,14 +173,14 @@ CW_APART static void correct(cw_gauge *gauge, const cw_soc_config *config,
     const cw_soc_cell *cell = &config->cell;
     const int32_t fast_rate = state->fast_rate = rate_of(state, cell, 0),
                   mean_rate = rate_of(state, cell, 2);
-    int flags = gauge->estimate.soc_flags | frame->flags;
+    int flags = (int)(gauge->estimate.soc_flags | frame->flags);
     if (cw_abs(mean_rate) > cell->sustained_rate ||
         cw_abs(fast_rate - mean_rate) > cell->changing_rate) {
         flags |= CW_SOC_UNVALIDATED;
     }
     gauge->estimate.soc_flags = (uint16_t)flags;
     flags = fuse(gauge, config, frame, flags);
-    gauge->estimate.soc_flags = (uint16_t)(gauge->estimate.soc_flags | flags);
+    gauge->estimate.soc_flags = (uint16_t)(gauge->estimate.soc_flags | (unsigned)flags);
     keep_in_range(&state->belief);
 }
 
@@ -190,7 +190,7 @@ CW_SMALL static void conclude(cw_gauge *gauge, const cw_soc_config *config,
     const cw_soc_cell *cell = &config->cell;
     const int32_t fast_rate = state->fast_rate, mean_rate = rate_of(state, cell, 2);
     const int32_t pace = stretched(gauge, cell, cw_clip(mean_rate, -30 * ONE, 30 * ONE));
-    int flags = gauge->estimate.soc_flags;
+    int flags = (int)gauge->estimate.soc_flags;
     const int32_t share = share_of(&state->belief), soc = centipercent(share);
     const cw_soc_ends ends = ends_of(gauge, cell);
 #ifdef CW_HAS_PACK
