@@ -23,7 +23,7 @@ _WORD = re.compile(r"\w+")
 
 
 def mutated_files() -> list[Path]:
-    """Headers that hold no code are left out: a mutant of theirs changes an array's length or a flag's number."""
+    """Headers with no inline function are left out, since they hold little but types, lengths and flags."""
     prefixes = tuple(f"cw_{name}_" for name in ESTIMATORS)
     return [
         path
