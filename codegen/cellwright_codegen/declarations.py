@@ -20,7 +20,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import numpy as np
 from pydantic.fields import FieldInfo
 
-from cellwright_codegen.c_text import WIDTH, render
+from cellwright_codegen.c_text import comment, render
 from cellwright_models.gauge.estimator import Estimator
 from cellwright_models.in_c import CEnum, InC
 from cellwright_models.settings import Pointed, Table
@@ -61,13 +61,8 @@ def _header(estimator: Estimator[Any, Any]) -> str:
         constants=_constants(estimator.name, estimator.constants_in) if estimator.constants_in else (),
         enums=[_enum(each) for each in estimator.enums],
         structs=[_struct(estimator, table) for table in tables if not table.c_header],
-        comment=_comment,
+        comment=comment,
     )
-
-
-def _comment(meaning: str, indent: str = "") -> str:
-    lines = textwrap.wrap(meaning, WIDTH - len(f"{indent}/*  */"), break_on_hyphens=False)
-    return f"{indent}/* " + f"\n{indent} * ".join(lines) + " */"
 
 
 def _required(meaning: str | None, place: str) -> str:

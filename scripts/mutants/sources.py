@@ -4,13 +4,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from cellwright_codegen.runtime import RUNTIME
+from cellwright_codegen.runtime import RUNTIME, c_files
 from cellwright_models.gauge.registry import registered
 
 ARITHMETIC = ("cw_boosted", "cw_divide", "cw_lags", "cw_numbers", "cw_scaling", "cw_trees")
 """The helpers that the estimators compute with."""
-INPUT_AND_OUTPUT = ("cw_sampler_log", "cw_soc_inverter", "cw_soc_recorder", "cw_soc_snapshot")
-"""These carry an estimator's name, but only turn its outputs or its state into bytes, which no replay sees."""
 
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _DEFINITION = re.compile(
@@ -23,12 +21,13 @@ _WORD = re.compile(r"\w+")
 
 
 def mutated_files() -> list[Path]:
-    """Headers that hold no code are left out: a mutant of theirs changes an array's length or a flag's number."""
-    prefixes = tuple(f"cw_{name}_" for name in registered())
+    """Headers with no inline function are left out, since they hold little but types, lengths and flags."""
+    own = (path for estimator in registered().values() for path in c_files(estimator))
     return [
         path
-        for path in sorted(RUNTIME.rglob("*.[ch]"), key=lambda each: each.name)
-        if (path.stem in ARITHMETIC or f"{path.stem}_".startswith(prefixes)) and path.stem not in INPUT_AND_OUTPUT
+        for path in sorted(
+            [*own, *(each for each in RUNTIME.glob("core/*") if each.stem in ARITHMETIC)], key=lambda each: each.name
+        )
         if path.suffix == ".c" or re.search(r"\binline\b", without_comments(path.read_text(encoding="utf-8")))
     ]
 

@@ -155,8 +155,8 @@ class Estimator(Generic[Settings, Parameters]):
     """The members of `cw_<name>`, which its C header defines and `cw_gauge` holds."""
     indices: Mapping[str, int] = field(default_factory=dict)
     """The members of its state that pick an element of an array, and the most that each can be."""
-    start: Callable[[Model[Parameters], State], None] = lambda model, state: None
-    """What cw_gauge_init() does to a state of zeros."""
+    start: Callable[[Model[Parameters], State], None] | None = None
+    """What cw_gauge_init() does to a state of zeros. In C, cw_<name>_start()."""
     accepts: Callable[[Model[Parameters], State, str, int], bool] | None = None
     """Whether setting the saved value of that name can take effect. In C, cw_<name>_accepts()."""
     changed: Callable[[Model[Parameters], State, str], None] | None = None

@@ -26,7 +26,8 @@ class Reference:
         for output in self._layout.outputs:
             state.estimate[output.name] = output.after_init
         for estimator, model in self._parts:
-            estimator.start(model, state)
+            if estimator.start:
+                estimator.start(model, state)
         for path, values in (snapshot or {}).items():
             write_member(state, path, values)
 

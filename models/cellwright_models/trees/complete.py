@@ -1,4 +1,4 @@
-"""Shallow trees padded to one depth, which a chip walks with no branches. firmware/lib/cw_boosted.h has the layout."""
+"""Shallow trees padded to one depth, which a chip walks with no branches. cw_boosted.h has the layout."""
 
 from collections.abc import Sequence
 from typing import Annotated

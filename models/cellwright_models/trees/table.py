@@ -1,4 +1,4 @@
-"""A packed ensemble, and its reference. firmware/lib/cw_trees.h describes the table."""
+"""A packed ensemble, and its reference. cw_trees.h describes the table."""
 
 from typing import Annotated
 

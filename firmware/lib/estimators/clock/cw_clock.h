@@ -4,8 +4,6 @@
 
 #include "cw_clock_config.h"
 
-#define CW_SLEEP_UNKNOWN UINT32_MAX
-
 typedef struct {
     uint32_t tick_ms;
     uint32_t interval_ms; /* Since the sample before. Valid only while clock_flags is 0. */

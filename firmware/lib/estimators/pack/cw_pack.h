@@ -37,10 +37,8 @@ typedef struct {
     bool counted;
 } cw_pack;
 
-/* Replaces the settings that the gauge was generated with. Call it after cw_gauge_init() and before
- * a restore. Returns 0, or CW_ERROR_RANGE if they contradict each other or the cell; the gauge then
- * gives no estimates until it has good ones. */
-int cw_gauge_configure(struct cw_gauge *gauge, const cw_pack_settings *settings);
+/* Takes the settings that the gauge was generated with. */
+void cw_pack_start(struct cw_gauge *gauge, const cw_pack_config *config);
 
 /* Fills in `cell`, the sample for the other estimators. */
 void cw_pack_enter(struct cw_gauge *gauge, const cw_pack_config *config,

@@ -1,6 +1,6 @@
 /* Takes a pack's settings, and turns its sample into that of its lowest cell. */
 #include "cw_divide.h"
-#include "cw_gauge.h"
+#include "cw_pack_calls.h"
 
 #define LARGEST_PACK_UAH INT32_C(1600000000)
 #define Q30_PER_UOHM 1074
@@ -54,6 +54,10 @@ CW_SMALL int cw_gauge_configure(cw_gauge *gauge, const cw_pack_settings *setting
     pack->count_uAh = CW_MISSING;
     pack->hours = CW_PACK_WEEK_HOURS;
     return 0;
+}
+
+void cw_pack_start(cw_gauge *gauge, const cw_pack_config *config) {
+    (void)cw_gauge_configure(gauge, &config->settings);
 }
 
 CW_APART static int32_t bounded(int64_t value) {

@@ -43,9 +43,6 @@ void cw_qgan_update(struct cw_gauge *gauge, const cw_qgan_config *config,
 /* Takes up a value that was set, or with a tag of 0, all that were restored. */
 void cw_qgan_changed(struct cw_gauge *gauge, const cw_qgan_config *config, int32_t tag);
 
-/* The cell's voltage after ten seconds at a current, or -1 before the first usable sample. */
-int32_t cw_qgan_ahead_uV(const struct cw_gauge *gauge, int32_t current_uA);
-
 #ifdef __cplusplus
 }
 #endif

@@ -2,9 +2,9 @@
 #ifndef CW_QGAN_PARTS_H
 #define CW_QGAN_PARTS_H
 
-#include "cw_gauge.h"
 #include "cw_lags.h"
 #include "cw_numbers.h"
+#include "cw_qgan_calls.h"
 
 /* The drop that acts at once, and that toward which the polarisation moves. */
 typedef struct {
