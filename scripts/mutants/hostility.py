@@ -19,8 +19,6 @@ LARGEST = -1 - MISSING
 EXTREMES = (MISSING, MISSING, LARGEST, READING_LIMIT, -READING_LIMIT, 0, 0)
 SLEEPS_S = (1, 30, 1799, 1800, 7200, 86_400, 7 * 86_400, 2**24, TICK_PERIOD - 2, TICK_PERIOD - 1)
 STEPS_BACK_MS = (0, 0, LARGEST, TICK_PERIOD - 1)
-LARGEST_CHARGE_UAH = 2**61
-"""A count that starts nearer to the end of its range could run past that, where nothing is promised."""
 CELL_LIMITS_100UV = (0, 15_000, 22_000, 49_000, 2**16 - 1)
 
 
@@ -99,7 +97,7 @@ class Hostility:
         sized = self._any_size(saved.high) if saved.high > 0 else -self._any_size(-saved.low)
         usual = lot.randint(500_000, 2_800_000) if saved.name.endswith("_uAh") else lot.randint(saved.low, saved.high)
         value = lot.choice((saved.low, saved.high, 0, sized, -sized, self._near(self._threshold("")), *[usual] * 4))
-        return min(max(value, saved.low, -LARGEST_CHARGE_UAH), saved.high, LARGEST_CHARGE_UAH)
+        return saved.within_range(value)
 
     def _set(self) -> list[Step]:
         saved = self.lot.choice(self.gauge.layout.saved)

@@ -13,8 +13,6 @@ from scripts.replays.pinned import LOG_OF, stored_gauge, stored_samples
 from support.cells import spoil
 
 CALLS = 300
-LARGEST_CHARGE_UAH = 2**50
-"""From the very end of its range, the count would run out of it."""
 ODD_READINGS = [MISSING, 0, -1, READING_LIMIT, -READING_LIMIT, 2**31 - 1]
 
 
@@ -28,7 +26,7 @@ def outcome(call, *arguments):
 def a_value(random, saved, present):
     """Often near the present one, as few of all that the type allows are of any use to the gauge."""
     near = present + int(random.integers(-2, 3)) * (abs(present) // 16 + 1)
-    low, high = max(saved.low, -LARGEST_CHARGE_UAH), min(saved.high, LARGEST_CHARGE_UAH)
+    low, high = saved.low, saved.high
     ends = [low, high, saved.low - 1, saved.high + 1, 0]
     anywhere = int(random.integers(low, high, endpoint=True))
     return [near, near, anywhere, ends[random.integers(len(ends))]][random.integers(4)]

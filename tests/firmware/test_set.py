@@ -1,6 +1,7 @@
 """A value that cw_gauge_set accepts takes effect, and one that could not is refused."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -96,3 +97,16 @@ def test_a_pack_that_withholds_its_estimates_goes_on_doing_so_through_a_set(sani
         assert saved(device, pack_gauge, "soc_centipercent") == -1
         with pytest.raises(InputError, match="out of range"):
             device.set("soc_centipercent", 5000)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "setting"),
+    [("soc", "charge_uAh", -(2**62)), ("spread", "hour_cover_s", 14_400)],
+)
+def test_a_value_that_runs_on_past_its_range_is_saved_so_that_it_restores(running, name, value, setting):
+    with running(name) as (device, rest):
+        device.feed(first := rest.rows(slice(1)))
+        device.set(value, setting)
+        device.feed(replace(first, time_ms=first.time_ms + 20_000, sleep_s=0 * first.sleep_s))
+        assert saved(device, stored_gauge(name), value) == setting
+        device.restore(device.save())

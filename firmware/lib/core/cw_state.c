@@ -5,6 +5,15 @@
 
 #define FORMAT 1
 #define HEADER_BYTES 3
+#define UPPER_HALF (INT64_C(1) << 32)
+
+/* The nearest value that a record may hold. */
+CW_SMALL static int64_t within_range(const cw_saved *saved, int64_t value) {
+    const bool is_long = saved->field.type == CW_INT64;
+    const int64_t low = is_long ? saved->low * UPPER_HALF : saved->low;
+    const int64_t high = is_long ? saved->high * UPPER_HALF + UINT32_MAX : saved->high;
+    return value < low ? low : (value > high ? high : value);
+}
 
 static int set(cw_gauge *gauge, int64_t tag, int64_t value, bool only_check) {
     for (size_t i = 0; i < CW_SAVED_COUNT; ++i) {
@@ -12,8 +21,7 @@ static int set(cw_gauge *gauge, int64_t tag, int64_t value, bool only_check) {
         if (saved->tag != tag) {
             continue;
         }
-        const int64_t checked = saved->field.type == CW_INT64 ? value >> 32 : value;
-        if (checked < saved->low || checked > saved->high) {
+        if (within_range(saved, value) != value) {
             return CW_ERROR_RANGE;
         }
         if (!only_check) {
@@ -60,7 +68,9 @@ int cw_gauge_save(const cw_gauge *gauge, void *record, size_t size) {
     for (size_t i = 0; i < CW_SAVED_COUNT; ++i) {
         const cw_saved *saved = &gauge->config->saved[i];
         next = cw_varint_put(next, saved->tag);
-        next = cw_varint_put(next, cw_field_get(gauge, saved->field));
+        /* A value that was set to the end of its range may have run on. It would then not fit the
+         * record, and could not be restored. */
+        next = cw_varint_put(next, within_range(saved, cw_field_get(gauge, saved->field)));
     }
     const size_t body = (size_t)(next - bytes) - HEADER_BYTES;
     bytes[0] = FORMAT;

@@ -91,7 +91,10 @@ class Saved:
     """Both fit an int32, or for an int64 are the ends of its upper half's range."""
 
     def allows(self, value: int) -> bool:
-        return self.low <= value <= self.high
+        return self.within_range(value) == value
+
+    def within_range(self, value: int) -> int:
+        return min(max(value, self.low), self.high)
 
 
 @dataclass(frozen=True)

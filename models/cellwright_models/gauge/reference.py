@@ -70,7 +70,9 @@ class Reference:
         self._announce(name)
 
     def save(self) -> bytes:
-        return write_record((saved.tag, read_member(self._state, saved.member)) for saved in self._layout.saved)
+        return write_record(
+            (saved.tag, saved.within_range(read_member(self._state, saved.member))) for saved in self._layout.saved
+        )
 
     def restore(self, record: bytes) -> None:
         """Tags of other estimators are passed over. After an error, nothing has changed."""
