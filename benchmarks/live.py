@@ -12,12 +12,13 @@ import numpy as np
 
 import cellwright
 from cellwright.datasets import data_folder
+from cellwright_codegen.protocol import ReportFlag
 from cellwright_hil.boards import find_board
 from cellwright_hil.emulation.renode import Renode, start_renode
 from cellwright_hil.link import Link
 from cellwright_hil.ports import open_port
 from cellwright_hil.project import build, project_files
-from cellwright_hil.watching import BY_LEVEL, Reading, watch
+from cellwright_hil.watching import Reading, watch
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 from cellwright_models.logs.log import Log
@@ -81,7 +82,7 @@ def run_live(gauge: Gauge, log: Log, step_s: float = 5) -> Story:
                 for reading in watch(Link(port, BOARD.name), gauge, np.inf):
                     readings.append(reading)
             feeding.result()
-    return Story(readings, sum(each.flags & BY_LEVEL for each in readings))
+    return Story(readings, sum(each.flags & ReportFlag.BY_LEVEL for each in readings))
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cellwright_codegen.c_text import array, check_name, render
-from cellwright_codegen.runtime import RUNTIME
+from cellwright_codegen.runtime import with_includes
 from cellwright_models.arrays import Floats, Ints
 from cellwright_models.errors import InputError
 from cellwright_models.trees.complete import DEEPEST, MOST_SLOTS, complete_trees, leaf_step, slots_of
@@ -73,8 +73,7 @@ def compile_trees(ensemble: Ensemble, name: str, goal: str = "speed") -> Compile
         ],
     }
     files = {f"{name}.{suffix}": render(f"trees.{suffix}", **values) for suffix in "hc"}
-    needed = ("cw_boosted.h", *(() if is_complete else ("cw_trees.h",)))
-    files |= {file: (RUNTIME / "core" / file).read_text(encoding="utf-8") for file in needed}
+    files |= with_includes(["cw_boosted.h"] if is_complete else ["cw_boosted.h", "cw_trees.h"])
     return CompiledTrees(files, step * (1 + max(map(len, ranked))) * (0.5 if is_complete else 1.01))
 
 

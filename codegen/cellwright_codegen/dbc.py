@@ -1,5 +1,6 @@
 """A DBC file for the frames of cw_can.c and cw_soc_inverter.c."""
 
+import enum
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,18 +8,54 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellwright_models.gauge.registry import Layout
+from cellwright_models.in_c import Shared
 
-FIRST_ID, FRAME_BITS, NODE = 0x600, 64, "Gauge"
+FIRST_ID: Shared[int] = 0x600
+"""The CAN identifier of frame 0. Those of the others follow it."""
+FRAME_BITS, NODE = 64, "Gauge"
 INVERTER_PART = "cw_soc_inverter"
-ALARMS = {
-    "high_voltage": 1,
-    "low_voltage": 2,
-    "high_temperature": 3,
-    "low_temperature": 4,
-    "discharge_current": 7,
-    "charge_current": 8,
-    "internal": 11,
-}
+
+
+class Alarm(enum.IntFlag):
+    """For the `protections` and `warnings` that an inverter is sent."""
+
+    HIGH_VOLTAGE = 1 << 1
+    """A cell or the pack is over its voltage."""
+    LOW_VOLTAGE = 1 << 2
+    """A cell or the pack is under its voltage."""
+    HIGH_TEMPERATURE = 1 << 3
+    """The pack is too hot."""
+    LOW_TEMPERATURE = 1 << 4
+    """The pack is too cold."""
+    DISCHARGE_CURRENT = 1 << 7
+    """The discharge current is too high."""
+    CHARGE_CURRENT = 1 << 8
+    """The charge current is too high."""
+    INTERNAL = 1 << 11
+    """The battery has a fault of its own."""
+
+
+class Request(enum.IntFlag):
+    """For the `requests` that an inverter is sent."""
+
+    FULL_CHARGE = 1 << 3
+    """The pack should be charged to full when that is convenient."""
+    CHARGE_NOW = 1 << 5
+    """The pack should be charged at once."""
+
+
+class Enable(enum.IntFlag):
+    """The other bits in the byte of requests."""
+
+    DISCHARGE_ENABLE = 1 << 6
+    """The inverter may discharge the pack."""
+    CHARGE_ENABLE = 1 << 7
+    """The inverter may charge the pack."""
+
+
+def _bits(*kinds: type[enum.IntFlag]) -> dict[str, int]:
+    """Each flag's place, by its signal's name."""
+    return {name.lower(): flag.bit_length() - 1 for kind in kinds for name, flag in kind.__members__.items()}
 
 
 @dataclass(frozen=True)
@@ -42,11 +79,11 @@ class Frame:
 
 _LIMITS = {"charge_voltage": "V", "charge_current": "A", "discharge_current": "A", "discharge_voltage": "V"}
 _READINGS = {"voltage": ("V", 100), "current": ("A", 10), "temperature": ("degC", 10)}
-_REQUESTS = {"full_charge": 3, "charge_now": 5, "discharge_enable": 6, "charge_enable": 7}
+_REQUESTS = _bits(Request, Enable)
 _ALARMS = [
     Signal(f"{kind}_{name}", start + bit, 1)
     for kind, start in (("protect", 0), ("warn", 16))
-    for name, bit in ALARMS.items()
+    for name, bit in _bits(Alarm).items()
 ]
 INVERTER = (
     Frame(0x351, "Limits", 8, [Signal(name, 16 * i, 16, unit, 10) for i, (name, unit) in enumerate(_LIMITS.items())]),

@@ -1,4 +1,4 @@
-"""An estimator's constants, flags and config struct as a C header, made from their Python declarations.
+"""Constants, flags and structs as a C header, made from their Python declarations.
 
 The string under each declaration becomes its comment, and one that has none is refused.
 """
@@ -14,7 +14,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import numpy as np
@@ -47,20 +46,48 @@ class _Block:
     members: Sequence[_Line]
 
 
-def declaration_headers(estimators: Iterable[Estimator[Any, Any]]) -> dict[str, str]:
-    """The text of each estimator's `cw_<name>_config.h`, by that name. It is the same in every gauge."""
-    return {f"cw_{estimator.name}_config.h": _header(estimator) for estimator in estimators}
+@dataclass(frozen=True)
+class Declarations:
+    """What goes into the header `cw_<name>_config.h`. It is the same in every gauge."""
+
+    name: str
+    prefix: str
+    """Of the constants' macros."""
+    modules: tuple[str, ...] = ()
+    """Those whose `Shared` constants it has."""
+    enums: tuple[CEnum, ...] = ()
+    tables: tuple[type[Table], ...] = ()
+    """Each becomes a struct, and so do the tables within it."""
+    estimator: Estimator[Any, Any] | None = None
+    """The one whose parameters are the last of the tables."""
+
+    @property
+    def file(self) -> str:
+        return f"cw_{self.name}_config.h"
 
 
-def _header(estimator: Estimator[Any, Any]) -> str:
-    tables = list(dict.fromkeys(_tables_within(estimator.parameters)))
+def declarations_of(estimator: Estimator[Any, Any]) -> Declarations:
+    modules = _modules_that_share(estimator.constants_in) if estimator.constants_in else ()
+    prefix = f"CW_{estimator.name.upper()}_"
+    return Declarations(estimator.name, prefix, modules, estimator.enums, (estimator.parameters,), estimator)
+
+
+def declaration_headers(parts: Iterable[Declarations]) -> dict[str, str]:
+    """The text of each, by its file's name."""
+    return {part.file: _header(part) for part in parts}
+
+
+def _header(part: Declarations) -> str:
+    tables = list(dict.fromkeys(within for table in part.tables for within in _tables_within(table)))
+    # A table that several estimators use has a part of its own, and they include its header.
+    borrowed = {table: table.c_header for table in tables if table.c_header and part.estimator}
     return render(
         "cw_config.h",
-        name=estimator.name,
-        includes=sorted({"cw_types.h", *(table.c_header for table in tables if table.c_header)}),
-        constants=_constants(estimator.name, estimator.constants_in) if estimator.constants_in else (),
-        enums=[_enum(each) for each in estimator.enums],
-        structs=[_struct(estimator, table) for table in tables if not table.c_header],
+        name=part.name,
+        includes=sorted({"cw_types.h", *borrowed.values()}) if part.estimator else (),
+        constants=_constants(part.prefix, part.modules),
+        enums=[_enum(each) for each in part.enums],
+        structs=[_struct(part, table) for table in tables if table not in borrowed],
         comment=comment,
     )
 
@@ -85,31 +112,32 @@ def _assignments(body: Sequence[ast.stmt]) -> Iterator[tuple[str, str, str | Non
 
 
 @cache
-def _constants(estimator: str, package: str) -> tuple[_Line, ...]:
+def _constants(prefix: str, modules: tuple[str, ...]) -> tuple[_Line, ...]:
     macros: dict[str, _Line] = {}
-    for module in _modules_that_share(package):
+    for module in map(importlib.import_module, modules):
         for name, annotation, meaning in _assignments(ast.parse(inspect.getsource(module)).body):
             if annotation.startswith("Shared["):
                 if name in macros:
-                    raise ValueError(f"{package} shares two constants called {name}")
-                code = f"#define CW_{estimator.upper()}_{name} {_macro_value(getattr(module, name))}"
+                    raise ValueError(f"{module.__name__} shares two constants called {name}")
+                code = f"#define {prefix}{name} {_macro_value(getattr(module, name))}"
                 macros[name] = _Line(code, _required(meaning, f"{module.__name__}.{name}"))
     return tuple(macros.values())
 
 
-def _modules_that_share(package: str) -> Iterator[ModuleType]:
+@cache
+def _modules_that_share(package: str) -> tuple[str, ...]:
     """The others are not imported, as they may need a training library."""
-    root = importlib.import_module(package)
-    yield root
-    for found in pkgutil.iter_modules(getattr(root, "__path__", []), f"{package}."):
-        spec = importlib.util.find_spec(found.name)
-        if spec and spec.origin and "Shared[" in Path(spec.origin).read_text(encoding="utf-8"):
-            yield importlib.import_module(found.name)
+    found = pkgutil.iter_modules(getattr(importlib.import_module(package), "__path__", []), f"{package}.")
+    specs = (importlib.util.find_spec(each.name) for each in found)
+    sharing = (each for each in specs if each and each.origin and "Shared[" in Path(each.origin).read_text("utf-8"))
+    return (package, *(each.name for each in sharing))
 
 
 def _macro_value(value: int | tuple[int, ...]) -> str:
     if isinstance(value, tuple):
         return "{" + ", ".join(str(each) for each in value) + "}"
+    if value == -(2**31):
+        return "INT32_MIN"
     size = abs(value)
     text = str(size) if size <= LARGEST_PLAIN_LITERAL else f"INT{32 if size < 2**31 else 64}_C({size})"
     return f"(-{text})" if value < 0 else text
@@ -168,12 +196,16 @@ def _tables_within(table: type[Table]) -> Iterator[type[Table]]:
     yield table
 
 
-def _struct_name(estimator: Estimator[Any, Any], table: type[Table]) -> str:
-    words = "config" if table is estimator.parameters else re.sub(r"(?<=.)(?=[A-Z])", "_", table.__name__).lower()
-    return table.c_name or f"cw_{estimator.name}_{words}"
+def _struct_name(part: Declarations, table: type[Table]) -> str:
+    words = (
+        "config"
+        if part.estimator and table is part.estimator.parameters
+        else re.sub(r"(?<=.)(?=[A-Z])", "_", table.__name__).lower()
+    )
+    return table.c_name or f"cw_{part.name}_{words}"
 
 
-def _struct(estimator: Estimator[Any, Any], table: type[Table]) -> _Block:
+def _struct(part: Declarations, table: type[Table]) -> _Block:
     """Members keep their Python order. A count waits for the next narrow member, so that it adds no padding."""
     members: list[_Line] = []
     counts: list[_Line] = []
@@ -188,16 +220,16 @@ def _struct(estimator: Estimator[Any, Any], table: type[Table]) -> _Block:
             continue
         if None in shape.lengths:
             raise ValueError(f"{place} goes into C, so it needs one length, or the mark Pointed")
-        ctype = _struct_name(estimator, shape.element) if _is_table(shape.element) else _scalar_type(shape, place)
+        ctype = _struct_name(part, shape.element) if _is_table(shape.element) else _scalar_type(shape, place)
         if ctype in NARROW_TYPES:
             members, counts = members + counts, []
         members.append(_Line(f"{ctype} {name}" + "".join(f"[{each}]" for each in shape.lengths), meaning))
     members += counts
-    if table is not estimator.parameters:
-        return _Block(_struct_name(estimator, table), _required(table.__doc__, table.__name__), members)
-    members += [_Line(f"cw_network {each}", "The compiled network of that name.") for each in estimator.networks]
+    if not part.estimator or table is not part.estimator.parameters:
+        return _Block(_struct_name(part, table), _required(table.__doc__, table.__name__), members)
+    members += [_Line(f"cw_network {each}", "The compiled network of that name.") for each in part.estimator.networks]
     members = members or [_Line("uint8_t unused", "It has no parameters, and C has no empty struct.")]
-    return _Block(_struct_name(estimator, table), "What training found. A gauge holds one, as a constant.", members)
+    return _Block(_struct_name(part, table), "What training found. A gauge holds one, as a constant.", members)
 
 
 def _count_type(most: int | None, place: str) -> str:

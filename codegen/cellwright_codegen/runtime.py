@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import cellwright_firmware
 
-from cellwright_codegen.declarations import declaration_headers
+from cellwright_codegen.declarations import Declarations, declaration_headers, declarations_of
+from cellwright_codegen.shared_headers import SHARED
 from cellwright_models.gauge.estimator import Estimator
 from cellwright_models.gauge.registry import Layout, registered
 
@@ -27,6 +28,10 @@ def c_files(estimator: Estimator[Any, Any]) -> list[Path]:
     return sorted(folder.glob("*.[ch]"))
 
 
+def declared_parts(estimators: Iterable[Estimator[Any, Any]]) -> list[Declarations]:
+    return [*map(declarations_of, estimators), *SHARED]
+
+
 def read_sources() -> dict[str, str]:
     """The text of the runtime's files and of every registered estimator's, by file name."""
     paths = {*RUNTIME.rglob("*.[ch]"), *(path for each in registered().values() for path in c_files(each))}
@@ -35,7 +40,7 @@ def read_sources() -> dict[str, str]:
         if by_name.setdefault(path.name, path) != path:
             raise ValueError(f"{by_name[path.name]} and {path} would be one file in a library. Rename one.")
     written = {name: path.read_text(encoding="utf-8") for name, path in by_name.items()}
-    return written | declaration_headers(registered().values())
+    return written | declaration_headers(declared_parts(registered().values()))
 
 
 def runtime_version() -> str:
@@ -58,13 +63,13 @@ def optional_headers(layout: Layout) -> list[str]:
 def runtime_files(layout: Layout) -> dict[str, str]:
     """The gauge's calls, its estimators and its optional parts, with all that those include."""
     own = (path.name for each in layout.estimators for path in c_files(each))
-    return _with_includes([*FILES_OF_EVERY_GAUGE, *own, *optional_headers(layout)], read_sources())
+    return with_includes([*FILES_OF_EVERY_GAUGE, *own, *optional_headers(layout)])
 
 
-def _with_includes(names: Iterable[str], sources: Mapping[str, str]) -> dict[str, str]:
-    """A header brings the source of the same name. An included file that is not in `sources` is a generated one."""
+def with_includes(names: Iterable[str]) -> dict[str, str]:
+    """A header brings the source of the same name. An included file that is not among them depends on the gauge."""
     found: dict[str, str] = {}
-    waiting = list(names)
+    waiting, sources = list(names), read_sources()
     while waiting:
         if (name := waiting.pop()) not in found:
             found[name] = sources[name]

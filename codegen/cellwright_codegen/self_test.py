@@ -3,6 +3,7 @@
 cw_self_test.h describes the script's bytes.
 """
 
+import enum
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,12 +18,24 @@ from cellwright_models.gauge.exercise import exercise, new_script
 from cellwright_models.gauge.playing import restart
 from cellwright_models.gauge.reference import Reference
 from cellwright_models.gauge.script import Set, Step
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import Samples
 
-RESTART, SLEEP, SET = 0, -1, -2
-MULTIPLIER = 65_599
+MULTIPLIER: Shared[int] = 65_599
+"""The checksum is multiplied by this before each number is added."""
 LONGEST_ARRAY = 5
 """Of a pack's cells. Each one more would add a byte to every step."""
+
+
+class Call(enum.IntEnum):
+    """What a step of the script starts with, if not with a count of samples."""
+
+    RESTART = 0
+    """Saves, starts afresh and restores."""
+    SLEEP = -1
+    """The seconds follow."""
+    SET = -2
+    """The tag and the value follow."""
 
 
 @dataclass(frozen=True)
@@ -48,17 +61,17 @@ def _coded(gauge: Gauge, steps: list[Step], inputs: int) -> Iterator[list[int]]:
     before = np.zeros((1, inputs), np.int64)
     for step in steps:
         if isinstance(step, Set):
-            yield [SET, gauge.layout.find_saved(step.name).tag, step.value]
+            yield [Call.SET, gauge.layout.find_saved(step.name).tag, step.value]
         elif isinstance(step, Samples):
             table = step.table()[:, :inputs]
             changes, before = np.diff(table, axis=0, prepend=before).astype(np.int32), table[-1:]
             # Samples that change alike are one step.
             starts = np.flatnonzero(np.insert(np.diff(changes, axis=0).any(axis=1), 0, True) | (step.sleep_s > 0))
             for start, count in zip(starts, np.diff(starts, append=len(step)), strict=True):
-                yield from [[SLEEP, step.sleep_s[start]]] if step.sleep_s[start] else []
+                yield from [[Call.SLEEP, step.sleep_s[start]]] if step.sleep_s[start] else []
                 yield [count, *changes[start]]
         else:
-            yield [RESTART]
+            yield [Call.RESTART]
 
 
 def _results(gauge: Gauge, steps: list[Step]) -> Iterator[int]:

@@ -1,6 +1,5 @@
 """A gauge that runs on a board, seen through the protocol's messages."""
 
-import enum
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -8,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from cellwright_codegen import protocol
+from cellwright_codegen.protocol import MORE_OUTPUT, Message, SessionError
 from cellwright_hil.link import PATIENCE_S, Link
 from cellwright_hil.streams import decode_estimates, encode_samples
 from cellwright_models.arrays import Ints
@@ -16,43 +17,27 @@ from cellwright_models.estimators.clock import intervals_ms
 from cellwright_models.fixed.varints import decode_varints, encode_varints
 from cellwright_models.gauge import HASH_BYTES, Gauge
 from cellwright_models.gauge.estimator import Estimates, Output
-from cellwright_models.gauge.saved_state import DAMAGED, OUT_OF_RANGE, UNKNOWN_FORMAT
+from cellwright_models.gauge.saved_state import DAMAGED, OUT_OF_RANGE, UNKNOWN_FORMAT, Error
 from cellwright_models.logs.samples import Samples
 
-PROTOCOL_VERSION = 1
-MORE_OUTPUT = 0x80
 POSITION_BYTES = 2
 SMALLEST_CHUNK = 8
-NO_SESSION = 16
 LONGEST_PAUSE_MS = 60_000
 # No gauge sends this much for one byte of input. A board that does is not making progress.
 MOST_REPLIES_WITHOUT_INPUT = 200
-
-
-class Message(enum.IntEnum):
-    HELLO = 1
-    RESET = 2
-    SAMPLES = 3
-    SLEEP = 4
-    SET = 5
-    SAVE = 6
-    RESTORE = 7
-    EVENTS = 8
-    CYCLES = 9
-    WATCH = 10
 
 
 class LostSession(InputError):
     """The board was reset."""
 
 
-REFUSALS = {
-    1: DAMAGED,
-    2: UNKNOWN_FORMAT,
-    4: "it has no such value",
-    5: OUT_OF_RANGE,
-    NO_SESSION: "it was reset, and has lost its state. Check its power and watchdog",
-    17: "the request is malformed",
+REFUSALS: dict[int, str] = {
+    Error.CORRUPT: DAMAGED,
+    Error.VERSION: UNKNOWN_FORMAT,
+    Error.TAG: "it has no such value",
+    Error.RANGE: OUT_OF_RANGE,
+    SessionError.NO_SESSION: "it was reset, and has lost its state. Check its power and watchdog",
+    SessionError.MALFORMED: "the request is malformed",
 }
 
 
@@ -62,10 +47,10 @@ class Device:
         self.link, self.image, self._layout = link, image, gauge.layout
         link.send(Message.HELLO)
         greeting = link.receive(patience_s).payload
-        if greeting[:1] != bytes([PROTOCOL_VERSION]) or len(greeting) != 3 + HASH_BYTES:
+        if greeting[:1] != bytes([protocol.VERSION]) or len(greeting) != 3 + HASH_BYTES:
             raise CheckError(
                 f"{link.name}: the firmware speaks protocol {int.from_bytes(greeting[:1])}, and this bench speaks "
-                f"{PROTOCOL_VERSION}. Build and flash it again."
+                f"{protocol.VERSION}. Build and flash it again."
             )
         if (found := greeting[3:].hex()) != gauge.hash:
             raise CheckError(
@@ -161,9 +146,9 @@ class Device:
     def _reply(self) -> bytes:
         reply = self.link.receive()
         if reply.refused:
-            code = int.from_bytes(reply.payload[:1])
-            kind = LostSession if code == NO_SESSION else InputError
-            raise kind(f"{self.link.name}: the board refused: {REFUSALS.get(code, f'error {code}')}.")
+            code = -int.from_bytes(reply.payload[:1])
+            kind = LostSession if code == SessionError.NO_SESSION else InputError
+            raise kind(f"{self.link.name}: the board refused: {REFUSALS.get(code, f'error {-code}')}.")
         return reply.payload
 
     def _name_columns(self, values: Ints | None, outputs: Sequence[Output]) -> Estimates:

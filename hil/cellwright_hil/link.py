@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import serial
 from cobs import cobs
 
+from cellwright_codegen.protocol import REFUSAL, REPLY, REPORT
 from cellwright_models.errors import InputError
+from cellwright_models.gauge.saved_state import CRC_BYTES
 
-REPLY, REPORT, REFUSAL = 0x80, 0xC0, 0xFF
-CRC_BYTES = 4
 READ_BYTES = 4096
 PATIENCE_S = 4.0
 """How long a request may stay unanswered."""

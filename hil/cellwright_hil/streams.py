@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from cellwright_codegen.protocol import GROUP_FIELDS
 from cellwright_models.arrays import Bytes, Ints, compiled
 from cellwright_models.fixed.varints import MORE, get_varint, put_varints
 from cellwright_models.logs.samples import Samples
-
-GROUP_FIELDS = 7
 
 
 def encode_samples(samples: Samples) -> tuple[bytes, Ints]:

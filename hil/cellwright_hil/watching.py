@@ -11,7 +11,6 @@ from cellwright_models.fixed.varints import decode_varints
 from cellwright_models.gauge import Gauge
 from cellwright_models.logs.samples import STEP_BACK_MS, TICK_PERIOD
 
-BY_LEVEL, SAVED, SAVE_FAILED = 1, 2, 4
 RENEW_S, RENEW_REPORTS, SILENCE_S = 1.0, 64, 15.0
 
 

@@ -9,7 +9,7 @@ import pytest
 from pydantic import Field
 
 import cellwright
-from cellwright_codegen.declarations import declaration_headers
+from cellwright_codegen.declarations import declaration_headers, declarations_of
 from cellwright_models.gauge.registry import registered
 from cellwright_models.in_c import CEnum, InC, Shared
 from cellwright_models.settings import Int16, Int32, Pointed, Table
@@ -52,7 +52,7 @@ class Parameters(Table):
 
 def header(**changes):
     toy = replace(registered()["counter"], **{"name": "toy", "parameters": Parameters, "constants_in": None} | changes)
-    return declaration_headers([toy])["cw_toy_config.h"]
+    return declaration_headers([declarations_of(toy)])["cw_toy_config.h"]
 
 
 PROGRAM = r"""

@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from cellwright_hil.device import Message
-from cellwright_hil.link import REFUSAL, REPLY, decode_frame, encode_frame
+from cellwright_codegen.protocol import REFUSAL, REPLY, Message
+from cellwright_hil.link import decode_frame, encode_frame
 
 
 @pytest.fixture

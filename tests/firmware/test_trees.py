@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 from cellwright_codegen.c_text import array
-from cellwright_codegen.runtime import RUNTIME
+from cellwright_codegen.runtime import with_includes
 from cellwright_hil.emulation.machine import Machine
 from cellwright_models.errors import InputError
 from cellwright_models.trees.packing import Tree, pack_trees
@@ -24,7 +24,7 @@ def on_chip(trees, features):
         void run(void) {{ result = predict(features); }}"""
     machine = Machine(
         "cortex-m0",
-        {"cw_trees.h": (RUNTIME / "core" / "cw_trees.h").read_text(), "trees.c": source},
+        with_includes(["cw_trees.h"]) | {"trees.c": source},
         harness,
     )
     results = []

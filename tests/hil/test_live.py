@@ -8,12 +8,12 @@ import pytest
 from benchmarks import live
 
 import cellwright
+from cellwright_codegen.protocol import ReportFlag
 from cellwright_hil.bench import Bench
 from cellwright_hil.boards import find_board
 from cellwright_hil.emulation.renode import start_renode
 from cellwright_hil.ports import open_port
 from cellwright_hil.project import build, project_files
-from cellwright_hil.watching import SAVE_FAILED, SAVED
 from support.lines import served, through
 from support.needs import need_board
 
@@ -33,8 +33,8 @@ def test_a_discharge_through_the_adc_is_counted_and_survives_a_reset(data, gauge
     log = log.rows(slice(int(np.argmax(log.time_s - log.time_s[0] > 1900))))
     story = live.run_live(gauge, log, step_s=20)
     (reset,) = (row for row, each in enumerate(story.readings) if each.after_reset)
-    (saved,) = (each for each in story.readings[:reset] if each.flags & SAVED)
-    assert not any(each.flags & SAVE_FAILED for each in story.readings)
+    (saved,) = (each for each in story.readings[:reset] if each.flags & ReportFlag.SAVED)
+    assert not any(each.flags & ReportFlag.SAVE_FAILED for each in story.readings)
     assert 3 < story.by_level < 100
     assert saved.outputs["charge_uAh"][0] / 1e6 == pytest.approx(
         np.interp(900, log.time_s - log.time_s[0], log.charge_ah), rel=0.04

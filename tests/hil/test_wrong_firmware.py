@@ -65,7 +65,9 @@ def test_another_gauge_fails_on_its_hash(replay, gauge, int8_gauge):
 
 
 def test_another_protocol_fails_on_its_version(replay, gauge):
-    files = edited(project_files(gauge), "src/cw_bench.h", "CW_PROTOCOL_VERSION 1", "CW_PROTOCOL_VERSION 9")
+    files = edited(
+        project_files(gauge), "src/internal/cw_protocol_config.h", "CW_PROTOCOL_VERSION 1", "CW_PROTOCOL_VERSION 9"
+    )
     assert "speaks protocol 9" in replay(files).stderr
 
 

@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-enum message { HELLO = 1, RESET, SAMPLES, SLEEP, SET, SAVE, RESTORE, EVENTS, CYCLES, WATCH };
-enum { REPLY = 0x80, REPORT = 0xC0, REFUSAL = 0xFF, MORE_OUTPUT = 0x80 };
-/* A refusal carries one of these, or a cw_error, negated. */
-enum { ERROR_NO_SESSION = -16, ERROR_MALFORMED = -17 };
-
 #define HEADER_BYTES 2 /* The message, and its sequence number. */
 #define REQUEST_ROOM (CW_FRAME_BYTES - HEADER_BYTES - CW_CRC_BYTES)
 #define SAMPLES_ROOM (CW_BENCH_SAMPLES_BYTES - HEADER_BYTES - CW_CRC_BYTES)
@@ -50,7 +45,7 @@ static int report_cycles(cw_bench *bench, uint8_t *reply) {
  * host knew of such a stop, and is left for it to send again. */
 static int run_samples(cw_bench *bench, const uint8_t *request, size_t size, uint8_t *reply) {
     if (size < 2 || size > SAMPLES_ROOM) {
-        return ERROR_MALFORMED;
+        return CW_PROTOCOL_MALFORMED;
     }
     const size_t offered = (request[0] | request[1] << 8) == bench->position ? size - 2 : 0;
     cw_estimate_writer *output = &bench->estimates;
@@ -67,7 +62,7 @@ static int run_samples(cw_bench *bench, const uint8_t *request, size_t size, uin
         }
     }
     bench->position = (uint16_t)(bench->position + taken);
-    reply[0] = (uint8_t)(taken | (output->sent < output->size ? MORE_OUTPUT : 0u));
+    reply[0] = (uint8_t)(taken | (output->sent < output->size ? CW_PROTOCOL_MORE_OUTPUT : 0u));
     return length;
 }
 
@@ -84,7 +79,7 @@ static int load_snapshot(cw_bench *bench, const uint8_t *request, const uint8_t 
     int64_t number;
     if (!cw_varint_get(&request, end, &number) || number < 0 ||
         number >= bench->wire->snapshot_count) {
-        return ERROR_MALFORMED;
+        return CW_PROTOCOL_MALFORMED;
     }
     bench->wire->load_snapshot(&bench->gauge, (size_t)number);
     return 0;
@@ -95,44 +90,44 @@ static int run(cw_bench *bench, int message, const uint8_t *request, size_t size
     const uint8_t *const end = request + size;
     int64_t first, second;
     switch (message) {
-    case HELLO:
+    case CW_MESSAGE_HELLO:
         return greet(bench, reply);
-    case RESET:
+    case CW_MESSAGE_RESET:
         cw_gauge_init(&bench->gauge, bench->wire->config);
         restart_streams(bench);
         return size ? load_snapshot(bench, request, end) : 0;
-    case SAMPLES:
+    case CW_MESSAGE_SAMPLES:
         return run_samples(bench, request, size, reply);
-    case SLEEP:
+    case CW_MESSAGE_SLEEP:
         if (!cw_varint_get(&request, end, &first) || first < 0 || first > UINT32_MAX) {
-            return ERROR_MALFORMED;
+            return CW_PROTOCOL_MALFORMED;
         }
         cw_gauge_sleep(&bench->gauge, (uint32_t)first);
         return 0;
-    case SET:
+    case CW_MESSAGE_SET:
         if (!cw_varint_get(&request, end, &first) || !cw_varint_get(&request, end, &second) ||
             first < 0 || first > INT32_MAX) {
-            return ERROR_MALFORMED;
+            return CW_PROTOCOL_MALFORMED;
         }
         return cw_gauge_set(&bench->gauge, (int32_t)first, second);
-    case SAVE:
+    case CW_MESSAGE_SAVE:
         return cw_gauge_save(&bench->gauge, reply, REPLY_ROOM);
-    case RESTORE:
+    case CW_MESSAGE_RESTORE:
         return cw_gauge_restore(&bench->gauge, request, size);
-    case EVENTS:
+    case CW_MESSAGE_EVENTS:
         return report_events(bench, reply);
-    case CYCLES:
+    case CW_MESSAGE_CYCLES:
         return report_cycles(bench, reply);
-    case WATCH:
+    case CW_MESSAGE_WATCH:
         bench->reports_wanted = UINT8_MAX;
         return 0;
     default:
-        return ERROR_MALFORMED;
+        return CW_PROTOCOL_MALFORMED;
     }
 }
 
 static void seal(cw_reply *reply, uint8_t message, uint8_t sequence, int result) {
-    reply->bytes[0] = result < 0 ? REFUSAL : message | REPLY;
+    reply->bytes[0] = result < 0 ? CW_PROTOCOL_REFUSAL : message | CW_PROTOCOL_REPLY;
     reply->bytes[1] = sequence;
     if (result < 0) {
         reply->bytes[HEADER_BYTES] = (uint8_t)-result;
@@ -156,12 +151,12 @@ static void receive(cw_bench *bench, uint8_t byte) {
     const size_t size = cw_frame_feed(&bench->request, byte);
     const uint8_t *request = bench->request.bytes;
     /* A reply can come back on a line that echoes. Answering it would never end. */
-    if (size < HEADER_BYTES || request[0] & REPLY) {
+    if (size < HEADER_BYTES || request[0] & CW_PROTOCOL_REPLY) {
         return;
     }
     const uint8_t message = request[0], sequence = request[1];
     cw_reply *reply = &bench->replies[sequence % CW_BENCH_WINDOW];
-    if (message == HELLO) {
+    if (message == CW_MESSAGE_HELLO) {
         memset(bench->replies, 0, sizeof bench->replies);
         bench->in_session = true;
         bench->reports_wanted = 0;
@@ -169,7 +164,7 @@ static void receive(cw_bench *bench, uint8_t byte) {
     }
 
     if (!bench->in_session) {
-        seal(reply, message, sequence, ERROR_NO_SESSION);
+        seal(reply, message, sequence, CW_PROTOCOL_NO_SESSION);
     } else if (sequence == bench->next_sequence) {
         bench->next_sequence++;
         const int result = run(bench, message, request + HEADER_BYTES, size - HEADER_BYTES,
@@ -196,7 +191,7 @@ CW_APART void cw_bench_report(cw_bench *bench, const cw_sample *sample, const cw
         return;
     }
     bench->reports_wanted--;
-    uint8_t bytes[CW_BENCH_REPLY_BYTES] = {REPORT, bench->reports, (uint8_t)flags},
+    uint8_t bytes[CW_BENCH_REPLY_BYTES] = {CW_PROTOCOL_REPORT, bench->reports, (uint8_t)flags},
             *next = bytes + 3;
     for (int i = 0; i < CW_REPORTED_INPUTS; ++i) {
         next = cw_varint_put(next, cw_field_get(sample, bench->wire->inputs[i]));

@@ -22,21 +22,12 @@
 extern "C" {
 #endif
 
-#define CW_PROTOCOL_VERSION 1
-
 /* The host leaves at most this many requests unanswered, so a receive buffer of
  * CW_BENCH_RECEIVE_BYTES never overflows. */
 #define CW_BENCH_WINDOW 2
 #define CW_BENCH_SAMPLES_BYTES 126 /* A frame of samples. A longer request is sent alone. */
 #define CW_BENCH_RECEIVE_BYTES (CW_BENCH_WINDOW * (CW_BENCH_SAMPLES_BYTES + 2))
 #define CW_BENCH_REPLY_BYTES 252
-
-/* For cw_bench_report(). */
-enum cw_report_flag {
-    CW_REPORT_BY_LEVEL = 1,   /* The sample was taken because a reading crossed a level. */
-    CW_REPORT_SAVED = 2,      /* The gauge's state was saved after it. */
-    CW_REPORT_SAVE_FAILED = 4 /* A save was due after it, and failed. */
-};
 
 typedef int (*cw_read_byte)(void *context);
 

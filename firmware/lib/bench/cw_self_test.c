@@ -1,7 +1,5 @@
 #include "cw_self_test.h"
 
-#define MULTIPLIER UINT32_C(65599)
-
 typedef struct {
     const cw_wire *wire;
     cw_gauge *gauge;
@@ -16,7 +14,7 @@ static int64_t take(test *run) {
 }
 
 static void add(test *run, int64_t value) {
-    run->sum = run->sum * MULTIPLIER + (uint32_t)value;
+    run->sum = run->sum * (uint32_t)CW_SELF_TEST_MULTIPLIER + (uint32_t)value;
 }
 
 static void add_outputs(test *run) {

@@ -2,6 +2,7 @@
 #ifndef CW_SELF_TEST_H
 #define CW_SELF_TEST_H
 
+#include "cw_self_test_config.h"
 #include "cw_stream.h"
 
 #ifdef __cplusplus
@@ -12,13 +13,7 @@ extern "C" {
  * output after every step, and of every record that was saved.
  *
  * A step starts with a count of samples, and what is added for each to the first `inputs` numbers
- * of cw_sample follows. Or it starts with one of these. */
-enum cw_self_test_step {
-    CW_SELF_TEST_RESTART = 0, /* Saves, starts afresh and restores. */
-    CW_SELF_TEST_SLEEP = -1,  /* The seconds follow. */
-    CW_SELF_TEST_SET = -2     /* The tag and the value follow. */
-};
-
+ * of cw_sample follows. Or it starts with one of the calls in cw_self_test_config.h. */
 uint32_t cw_self_test_sum(const cw_wire *wire, cw_gauge *scratch, const uint8_t *script,
                           size_t size, int inputs);
 

@@ -31,12 +31,12 @@ void cw_estimate_encode(cw_estimate_writer *writer, const cw_wire *wire,
         if (change == 0) {
             continue;
         }
-        for (; group < i / CW_GROUP_FIELDS; ++group) {
+        for (; group < i / CW_PROTOCOL_GROUP_FIELDS; ++group) {
             *mask |= MORE_GROUPS;
             mask = next++;
             *mask = 0;
         }
-        *mask = (uint8_t)(*mask | 1u << i % CW_GROUP_FIELDS);
+        *mask = (uint8_t)(*mask | 1u << i % CW_PROTOCOL_GROUP_FIELDS);
         next = cw_varint_put(next, (int64_t)change);
     }
     writer->previous = *estimate;

@@ -5,8 +5,7 @@
 
 #include "cw_bytes.h"
 #include "cw_gauge.h"
-
-#define CW_GROUP_FIELDS 7
+#include "cw_protocol_config.h"
 
 /* Where the streams' values are. The generator defines one as a constant. */
 typedef struct {
@@ -30,7 +29,8 @@ typedef struct {
 
 typedef struct {
     cw_estimate previous;
-    uint8_t bytes[CW_OUTPUT_COUNT * CW_VARINT_BYTES + CW_OUTPUT_COUNT / CW_GROUP_FIELDS + 1];
+    uint8_t
+        bytes[CW_OUTPUT_COUNT * CW_VARINT_BYTES + CW_OUTPUT_COUNT / CW_PROTOCOL_GROUP_FIELDS + 1];
     uint16_t size, sent;
 } cw_estimate_writer;
 

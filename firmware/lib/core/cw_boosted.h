@@ -8,8 +8,7 @@
 #ifndef CW_BOOSTED_H
 #define CW_BOOSTED_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "cw_boosted_config.h"
 
 #if defined(__GNUC__)
 #define CW_BOOSTED_INLINE __attribute__((always_inline)) static inline
@@ -19,19 +18,6 @@
 #define CW_BOOSTED_INLINE static inline
 #define CW_BOOSTED_HOLD(pointer) (void)(pointer)
 #endif
-
-#define CW_BOOSTED_MISSING INT16_MIN
-
-typedef struct {
-    int16_t feature, start;
-    bool missing_goes_right;
-} cw_boosted_slot;
-
-typedef struct {
-    const uint16_t *code;
-    const cw_boosted_slot *slots;
-    uint8_t slot_count, depth;
-} cw_boosted;
 
 CW_BOOSTED_INLINE uint16_t cw_boosted_key(int slot, int32_t value, int32_t start,
                                           bool missing_goes_right) {

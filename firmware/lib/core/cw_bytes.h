@@ -4,9 +4,6 @@
 
 #include "cw_types.h"
 
-#define CW_VARINT_BYTES 10 /* The longest varint. */
-#define CW_CRC_BYTES 4
-
 /* A varint is a signed number, zigzag coded, in groups of 7 bits from the lowest. Every byte but
  * the last has its top bit set. This writes one and returns the place after it. */
 uint8_t *cw_varint_put(uint8_t *bytes, int64_t value);

@@ -19,15 +19,6 @@
 extern "C" {
 #endif
 
-/* Functions return 0 or a count on success, and one of these on failure. */
-enum cw_error {
-    CW_ERROR_CORRUPT = -1, /* The bytes are damaged, erased or cut short. */
-    CW_ERROR_VERSION = -2, /* The bytes are in a format that this runtime does not know. */
-    CW_ERROR_SPACE = -3,   /* The buffer is too small. */
-    CW_ERROR_TAG = -4,     /* This gauge has no value with that tag. */
-    CW_ERROR_RANGE = -5    /* The value is not one that the gauge can hold. */
-};
-
 /* For a time asleep or off that you do not know. The gauge's error bound then grows as if it had
  * been off for 48 days, and no standby drain is subtracted. */
 #define CW_SLEEP_UNKNOWN UINT32_MAX

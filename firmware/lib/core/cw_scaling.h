@@ -2,13 +2,8 @@
 #ifndef CW_SCALING_H
 #define CW_SCALING_H
 
+#include "cw_scaling_config.h"
 #include "cw_types.h"
-
-/* The network's input is (reading - middle) * gain, with the reading clamped to middle +- reach. */
-typedef struct {
-    int32_t middle, reach;
-    int32_t gain; /* Q24. Times reach, it fits the network's input type. */
-} cw_input_scaling;
 
 /* Sets `clamped` if the reading is out of reach, and otherwise leaves it alone. */
 static inline int32_t cw_scale(const cw_input_scaling *scaling, int32_t reading, bool *clamped) {
@@ -20,7 +15,8 @@ static inline int32_t cw_scale(const cw_input_scaling *scaling, int32_t reading,
         *clamped = true;
     }
     const int32_t offset = above ? (int32_t)distance : -(int32_t)distance;
-    return (int32_t)(((int64_t)offset * scaling->gain + (1L << 23)) >> 24);
+    return (int32_t)(((int64_t)offset * scaling->gain + (1L << (CW_SCALING_GAIN_BITS - 1))) >>
+                     CW_SCALING_GAIN_BITS);
 }
 
 #endif

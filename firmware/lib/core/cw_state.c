@@ -3,7 +3,6 @@
 #include "cw_bytes.h"
 #include "cw_gauge.h"
 
-#define FORMAT 1
 #define HEADER_BYTES 3
 #define UPPER_HALF (INT64_C(1) << 32)
 
@@ -73,7 +72,7 @@ int cw_gauge_save(const cw_gauge *gauge, void *record, size_t size) {
         next = cw_varint_put(next, within_range(saved, cw_field_get(gauge, saved->field)));
     }
     const size_t body = (size_t)(next - bytes) - HEADER_BYTES;
-    bytes[0] = FORMAT;
+    bytes[0] = CW_STATE_FORMAT;
     bytes[1] = (uint8_t)body;
     bytes[2] = (uint8_t)(body >> 8);
     cw_crc_append(bytes, HEADER_BYTES + body);
@@ -89,7 +88,7 @@ int cw_gauge_restore(cw_gauge *gauge, const void *record, size_t size) {
     if (size < length + CW_CRC_BYTES || !cw_crc_holds(bytes, length + CW_CRC_BYTES)) {
         return CW_ERROR_CORRUPT;
     }
-    if (bytes[0] != FORMAT) {
+    if (bytes[0] != CW_STATE_FORMAT) {
         return CW_ERROR_VERSION;
     }
     const int error = set_all(gauge, bytes + HEADER_BYTES, bytes + length, true);

@@ -2,9 +2,7 @@
 #ifndef CW_TREES_H
 #define CW_TREES_H
 
-#include <stdint.h>
-
-#define CW_TREES_MISSING INT16_MIN
+#include "cw_trees_config.h"
 
 /* The trees follow each other. Each starts with its length in halfwords, and
  * lists its nodes depth first.
@@ -13,13 +11,6 @@
  * lowest bit up, the link has a 0, whether a missing feature goes right, the feature, and the
  * length of the left branch, which comes next. A length of 0 means that it follows the threshold,
  * in a halfword of its own. A feature above the threshold goes right. */
-typedef struct {
-    const int16_t *code;
-    uint16_t count;
-    uint8_t feature_bits;
-    int32_t bias, gain; /* The result is bias + sum * gain / 2^8. */
-} cw_trees;
-
 static inline int32_t cw_trees_predict(const cw_trees *trees, const int16_t *features) {
     const uint32_t mask = (UINT32_C(1) << trees->feature_bits) - 1;
     const int16_t *tree = trees->code;
@@ -34,13 +25,14 @@ static inline int32_t cw_trees_predict(const cw_trees *trees, const int16_t *fea
             if (length == 0) {
                 length = (uint16_t)*node++;
             }
-            if (feature > threshold || (feature == CW_TREES_MISSING && link & 2)) {
+            if (feature > threshold || (feature == CW_TREES_MISSING_FEATURE && link & 2)) {
                 node += length;
             }
         }
         sum += *node >> 1;
     }
-    return (int32_t)(trees->bias + (((int64_t)sum * trees->gain + 128) >> 8));
+    const int64_t scaled = (int64_t)sum * trees->gain + (1 << (CW_TREES_GAIN_BITS - 1));
+    return (int32_t)(trees->bias + (scaled >> CW_TREES_GAIN_BITS));
 }
 
 #endif

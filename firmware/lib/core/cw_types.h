@@ -2,6 +2,7 @@
 #ifndef CW_TYPES_H
 #define CW_TYPES_H
 
+#include "cw_core_config.h"
 #include "cw_names.h"
 #include "cw_values.h"
 
@@ -12,8 +13,6 @@
 /* The generator puts a digest of the runtime's sources here. Generated code refuses to compile
  * against a runtime of another version. */
 #define CW_RUNTIME_VERSION 0
-
-#define CW_HASH_BYTES 8
 
 /* Keeps a function's locals off its caller's stack, and its registers out of the caller's way. */
 #if defined(__GNUC__)

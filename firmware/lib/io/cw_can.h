@@ -10,16 +10,14 @@
 #ifndef CW_CAN_H
 #define CW_CAN_H
 
+#include "cw_can_config.h"
 #include "cw_stream.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* The identifier of frame 0. Those of the others follow it. */
-#define CW_CAN_FIRST_ID 0x600
-
-/* One frame, for your CAN driver to send. */
+/* One frame, for your CAN driver to send. Identifiers start at CW_CAN_FIRST_ID. */
 typedef struct {
     uint16_t id;      /* The 11-bit identifier. */
     uint8_t size;     /* How many of the bytes are used. */

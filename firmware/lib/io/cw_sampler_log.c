@@ -5,12 +5,7 @@
 
 #include <string.h>
 
-#define HEADER_BYTES 6
-#define BREAK 8
-#define UNKNOWN_BREAK_MS INT64_C(3600000)
-#define LONGEST_RECORD (1 + 2 * CW_VARINT_BYTES + 5 * CW_CHANNELS)
-
-static const uint8_t signature[] = {0xCE, 0x11, 0xE7, 1}; /* The last is the format. */
+static const uint8_t signature[] = CW_SAMPLER_LOG_OPENING;
 
 static void put(cw_event_log *log, int64_t value) {
     log->used = (uint16_t)(cw_varint_put(log->block + log->used, value) - log->block);
@@ -18,7 +13,7 @@ static void put(cw_event_log *log, int64_t value) {
 
 static void open_block(cw_event_log *log) {
     memcpy(log->block, signature, sizeof signature);
-    log->used = HEADER_BYTES;
+    log->used = CW_SAMPLER_HEADER_BYTES;
     put(log, log->written_ms);
     put(log, log->written_uAh);
     put(log, log->sampler->levels[CW_CHANNEL_VOLTAGE].hysteresis);
@@ -29,8 +24,8 @@ static void open_block(cw_event_log *log) {
 }
 
 static void close_block(cw_event_log *log) {
-    log->block[4] = (uint8_t)(log->used - HEADER_BYTES);
-    log->block[5] = (uint8_t)((log->used - HEADER_BYTES) >> 8);
+    log->block[4] = (uint8_t)(log->used - CW_SAMPLER_HEADER_BYTES);
+    log->block[5] = (uint8_t)((log->used - CW_SAMPLER_HEADER_BYTES) >> 8);
     cw_crc_append(log->block, log->used);
     log->write(log->context, log->block, log->used + (size_t)CW_CRC_BYTES);
     log->used = 0;
@@ -38,7 +33,7 @@ static void close_block(cw_event_log *log) {
 
 /* `values` may be NULL, for no change. */
 static void add_record(cw_event_log *log, int head, const int32_t *values) {
-    if (log->used + LONGEST_RECORD + CW_CRC_BYTES > log->size) {
+    if (log->used + CW_SAMPLER_LONGEST_RECORD + CW_CRC_BYTES > log->size) {
         close_block(log);
     }
     if (log->used == 0) {
@@ -98,7 +93,7 @@ void cw_event_log_add(cw_event_log *log, const cw_gauge *gauge) {
         const int64_t away_ms = estimate->clock_flags == CW_CLOCK_GAP
                                     ? gauge->clock.interval_ms
                                     : INT64_C(1000) * cw_clock_away_s(gauge);
-        log->time_ms += away_ms ? away_ms : UNKNOWN_BREAK_MS;
+        log->time_ms += away_ms ? away_ms : CW_SAMPLER_UNKNOWN_BREAK_MS;
     }
     log->charge_uAh += !log->started ? 0 : estimate->charge_uAh - log->counted_uAh;
     log->counted_uAh = estimate->charge_uAh;
@@ -110,7 +105,7 @@ void cw_event_log_add(cw_event_log *log, const cw_gauge *gauge) {
                                   ? estimate->event_value[channel]
                                   : CW_MISSING;
         }
-        add_record(log, broken ? BREAK : 0, values);
+        add_record(log, broken ? CW_SAMPLER_BREAK : 0, values);
     }
 }
 

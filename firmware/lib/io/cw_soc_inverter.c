@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { DISCHARGE_ENABLE = 1 << 6, CHARGE_ENABLE = 1 << 7 };
-
 static cw_can_frame *begin(cw_can_frame *frame, uint16_t id) {
     memset(frame, 0, sizeof *frame);
     frame->id = id;
@@ -68,8 +66,8 @@ int cw_inverter_pack(const cw_inverter_status *status, const cw_sample *sample,
     cw_can_put(frame, cw_max(status->modules, 1), 1);
     cw_can_put(frame, 0x4E50, 2); /* "PN" */
 
-    const int enables = (tenths(status->charge_mA) ? CHARGE_ENABLE : 0) |
-                        (tenths(status->discharge_mA) ? DISCHARGE_ENABLE : 0);
+    const int enables = (tenths(status->charge_mA) ? CW_INVERTER_CHARGE_ENABLE : 0) |
+                        (tenths(status->discharge_mA) ? CW_INVERTER_DISCHARGE_ENABLE : 0);
     cw_can_put(begin(++frame, 0x35C),
                enables | (status->requests & (CW_REQUEST_FULL_CHARGE | CW_REQUEST_CHARGE_NOW)), 2);
 

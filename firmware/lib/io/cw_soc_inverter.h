@@ -13,6 +13,7 @@
 #define CW_SOC_INVERTER_H
 
 #include "cw_can.h"
+#include "cw_inverter_config.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,20 +21,6 @@ extern "C" {
 
 /* The most frames that cw_inverter_pack() makes. */
 #define CW_INVERTER_FRAMES 6
-
-/* For `protections` and `warnings`. */
-enum cw_inverter_alarm {
-    CW_ALARM_HIGH_VOLTAGE = 1 << 1,
-    CW_ALARM_LOW_VOLTAGE = 1 << 2,
-    CW_ALARM_HIGH_TEMPERATURE = 1 << 3,
-    CW_ALARM_LOW_TEMPERATURE = 1 << 4,
-    CW_ALARM_DISCHARGE_CURRENT = 1 << 7,
-    CW_ALARM_CHARGE_CURRENT = 1 << 8,
-    CW_ALARM_INTERNAL = 1 << 11
-};
-
-/* For `requests`. */
-enum cw_inverter_request { CW_REQUEST_FULL_CHARGE = 1 << 3, CW_REQUEST_CHARGE_NOW = 1 << 5 };
 
 /* The application's part. With all of it zero, neither charge nor discharge is allowed. */
 typedef struct {

@@ -6,13 +6,7 @@
 
 #include <string.h>
 
-#define HEADER_BYTES 35
 #define LONGEST_RECORD (1 + 5 * (CW_RECORDED_INPUTS + 1) + 3 * CW_RECORDER_RESULTS)
-#define FNV_START UINT32_C(2166136261)
-#define FNV_PRIME UINT32_C(16777619)
-
-/* A record's first byte. Its lowest bits say which results changed. */
-enum { FRAME_ENDED = 16, SLEPT = 32, SNAPSHOT = 64 };
 
 static uint8_t *open_half(const cw_recorder *recorder) {
     return recorder->buffer + (recorder->number & 1) * recorder->half_bytes;
@@ -28,14 +22,15 @@ static void put_word(uint8_t *bytes, uint32_t word) {
 static void commit(cw_recorder *recorder, const uint8_t *end) {
     uint8_t *half = open_half(recorder);
     for (; half + recorder->used != end; ++recorder->used) {
-        recorder->checksum = (recorder->checksum ^ half[recorder->used]) * FNV_PRIME;
+        recorder->checksum =
+            (recorder->checksum ^ half[recorder->used]) * (uint32_t)CW_SOC_FNV_PRIME;
     }
     put_word(half + 4, recorder->used);
     put_word(half + 8, recorder->checksum);
 }
 
 static void turn(cw_recorder *recorder, const cw_gauge *gauge) {
-    static const uint8_t signature[] = {0xCE, 0x11, 0xD0, 2}; /* The last is the format. */
+    static const uint8_t signature[] = CW_SOC_DUMP_OPENING;
     recorder->number += recorder->used != 0;
     uint8_t *half = open_half(recorder);
     memcpy(half, signature, sizeof signature);
@@ -45,8 +40,8 @@ static void turn(cw_recorder *recorder, const cw_gauge *gauge) {
     put_word(half + 27, CW_RUNTIME_VERSION);
     put_word(half + 31, CW_STATE_LAYOUT);
     recorder->used = 12;
-    recorder->checksum = FNV_START;
-    commit(recorder, half + HEADER_BYTES);
+    recorder->checksum = (uint32_t)CW_SOC_FNV_START;
+    commit(recorder, half + CW_SOC_DUMP_HEADER_BYTES);
     memset(recorder->inputs, 0, sizeof recorder->inputs);
     memset(recorder->results, 0, sizeof recorder->results);
     recorder->interval_ms = 0;
@@ -77,13 +72,13 @@ void cw_recorder_update(cw_recorder *recorder, cw_gauge *gauge, const cw_sample 
     uint8_t *const head = open_half(recorder) + recorder->used, *next = head + 1;
     int kinds = 0;
     if (snapshot) {
-        kinds = SNAPSHOT;
+        kinds = CW_SOC_SNAPSHOT;
         cw_snapshot_write(gauge, next);
         next += CW_SNAPSHOT_BYTES;
         recorder->changes = gauge->changes;
     }
     if (gauge->clock.slept) {
-        kinds |= SLEPT;
+        kinds |= CW_SOC_SLEPT;
         next = cw_varint_put(next, gauge->clock.slept_s);
     }
 
@@ -109,6 +104,6 @@ void cw_recorder_update(cw_recorder *recorder, cw_gauge *gauge, const cw_sample 
             recorder->results[i] = results[i];
         }
     }
-    *head = (uint8_t)(kinds | (gauge->soc.frames != frames ? FRAME_ENDED : 0));
+    *head = (uint8_t)(kinds | (gauge->soc.frames != frames ? CW_SOC_FRAME_ENDED : 0));
     commit(recorder, next);
 }

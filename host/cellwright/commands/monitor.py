@@ -15,10 +15,11 @@ from cellwright.progress import Progress, silent
 from cellwright.readers.quantities import QUANTITIES
 from cellwright.readers.samples import quantities_of
 from cellwright.results import Watched
+from cellwright_codegen.protocol import ReportFlag
 from cellwright_hil.boards import find_board
 from cellwright_hil.link import Link
 from cellwright_hil.ports import find_port, open_port
-from cellwright_hil.watching import BY_LEVEL, SAVE_FAILED, SAVED, Reading, watch
+from cellwright_hil.watching import Reading, watch
 from cellwright_models.errors import InputError
 from cellwright_models.gauge import Gauge
 from cellwright_models.shortages import naming_shortages
@@ -67,9 +68,9 @@ def _row(reading: Reading) -> dict[str, float | None]:
 
 def _tally(watched: Watched, gauge: Gauge, reading: Reading) -> None:
     watched.samples, watched.seconds = watched.samples + 1, reading.time_s
-    watched.by_level += bool(reading.flags & BY_LEVEL)
-    watched.saves += bool(reading.flags & SAVED)
-    watched.failed_saves += bool(reading.flags & SAVE_FAILED)
+    watched.by_level += bool(reading.flags & ReportFlag.BY_LEVEL)
+    watched.saves += bool(reading.flags & ReportFlag.SAVED)
+    watched.failed_saves += bool(reading.flags & ReportFlag.SAVE_FAILED)
     watched.lost += reading.lost
     watched.resets += reading.after_reset
     watched.latest = {

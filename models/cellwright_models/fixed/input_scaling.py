@@ -7,10 +7,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cellwright_models.arrays import Bools, Floats, Ints
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import READING_LIMIT
 from cellwright_models.settings import Table
 
-GAIN_BITS = 24
+GAIN_BITS: Shared[int] = 24
+"""The fraction bits of a gain."""
 # With at least this reach, a gain fits in 31 bits.
 LEAST_REACH = 512
 
@@ -22,8 +24,11 @@ class InputScaling(Table):
     c_header = "cw_scaling.h"
 
     middle: Annotated[int, Field(ge=-READING_LIMIT, le=READING_LIMIT)]
+    """The reading that becomes an input of 0, in the unit of the reading."""
     reach: Annotated[int, Field(ge=1, le=READING_LIMIT)]
+    """How far from the middle a reading may be before it is clamped."""
     gain: Annotated[int, Field(ge=0, lt=2**31)]
+    """Network counts for each unit of the reading, in Q24. Times the reach, it fits the input of the network."""
 
     @model_validator(mode="after")
     def _fits_int16(self) -> Self:

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from cellwright_models.arrays import Bytes, Ints, compiled
+from cellwright_models.in_c import Shared
 
 MORE = 0x80
-LONGEST_VARINT = 10
+VARINT_BYTES: Shared[int] = 10
+"""The length of the longest varint."""
 
 
 @compiled
 def put_varints(values: Ints) -> tuple[Bytes, Ints]:
     """The bytes, and the place at which each value ends."""
-    content, ends, size = np.empty(LONGEST_VARINT * len(values), np.uint8), np.empty_like(values), 0
+    content, ends, size = np.empty(VARINT_BYTES * len(values), np.uint8), np.empty_like(values), 0
     for i, value in enumerate(values):
         bits = (value << 1) ^ (value >> 63)
         while bits & ~0x7F:

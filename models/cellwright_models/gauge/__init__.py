@@ -15,13 +15,15 @@ from cellwright_models.gauge.estimator import SOC, Estimates, Model, Training, s
 from cellwright_models.gauge.recipe import Recipe
 from cellwright_models.gauge.reference import Reference
 from cellwright_models.gauge.registry import Layout, lay_out
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.accuracy import Accuracy, score_soc
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import Samples, to_samples
 from cellwright_models.logs.truth import Truth
 from cellwright_models.network.tflite_writer import write_tflite
 
-HASH_BYTES = 8
+HASH_BYTES: Shared[int] = 8
+"""The length of the hash that names a gauge."""
 
 
 class TrainingLog(TypedDict):

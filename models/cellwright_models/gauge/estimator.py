@@ -11,7 +11,7 @@ from cellwright_models.arrays import Floats, Ints
 from cellwright_models.gauge.presentation import Presentation
 from cellwright_models.gauge.script import Readings, Script
 from cellwright_models.gauge.state import Array, CType, State, Struct, write_member
-from cellwright_models.in_c import CEnum
+from cellwright_models.in_c import CEnum, Shared
 from cellwright_models.logs.log import Log
 from cellwright_models.logs.samples import Input, Samples
 from cellwright_models.logs.truth import Truth
@@ -198,7 +198,8 @@ class Estimator(Generic[Settings, Parameters]):
     """The cells in series and in parallel that it states. `train` brings a pack's logs down to one cell with them."""
 
 
-FULL_CENTIPERCENT = 10_000
+FULL_CENTIPERCENT: Shared[int] = 10_000
+"""The SOC of a full cell, in hundredths of a percent."""
 SOC = Output(
     "soc_centipercent",
     "int16_t",

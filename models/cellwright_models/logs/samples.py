@@ -7,10 +7,12 @@ import numpy as np
 
 from cellwright_models.arrays import Bools, Ints
 from cellwright_models.errors import InputError
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.log import Log
 
-MISSING = -(2**31)
-READING_LIMIT = 2_000_000_000
+MISSING: Shared[int] = -(2**31)
+"""Put this in a sample for a reading that you do not have."""
+READING_LIMIT: Shared[int] = 2_000_000_000
 """A reading beyond this, either way, counts as missing. The headroom keeps sampler levels in 32 bits."""
 TICK_PERIOD = 2**32
 STEP_BACK_MS = 2**31

@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from cellwright_models.arrays import Ints, compiled
+from cellwright_models.in_c import InC, Shared
 from cellwright_models.settings import Int16, Pointed, Table
 from cellwright_models.trees.packing import Tree
 from cellwright_models.trees.table import MISSING_FEATURE
 
 LARGEST_LEAF, DEEPEST, MOST_SLOTS, SPAN = 2**15 - 1, 8, 255, 255
 END = 2**16 - 1
+MISSING: Shared[int] = MISSING_FEATURE
+"""Stands for a feature that is not known."""
 
 
 class Slot(Table):
@@ -22,20 +25,28 @@ class Slot(Table):
     c_name = "cw_boosted_slot"
     c_header = "cw_boosted.h"
 
-    feature: int = Field(ge=0, lt=2**15)
+    feature: Annotated[int, InC("int16_t")] = Field(ge=0, lt=2**15)
+    """Counted from 0."""
     start: Int16
+    """The value of the feature from which the slot counts thresholds."""
     missing_goes_right: bool
+    """The way that a missing value takes at each of them."""
 
 
 class CompleteTrees(Table):
+    """Boosted trees that all have one depth."""
+
     c_name = "cw_boosted"
     c_header = "cw_boosted.h"
 
     code: Annotated[tuple[Annotated[int, Field(ge=0, le=END)], ...], Pointed("uint16_t")]
+    """The trees, one after another, as cw_boosted.h describes them."""
     slots: Annotated[
         tuple[Slot, ...], Pointed("cw_boosted_slot", "slot_count"), Field(min_length=1, max_length=MOST_SLOTS)
     ]
-    depth: int = Field(ge=1, le=DEEPEST)
+    """The slots that their splits are keyed by."""
+    depth: Annotated[int, InC("uint8_t")] = Field(ge=1, le=DEEPEST)
+    """The levels of splits in each tree."""
 
     def sums(self, features: Ints) -> Ints:
         """Of the leaves that each row of features reaches."""

@@ -6,22 +6,32 @@ import numpy as np
 from pydantic import Field
 
 from cellwright_models.arrays import Ints, compiled
+from cellwright_models.in_c import InC, Shared
 from cellwright_models.settings import Int16, Int32, Pointed, Table
 
-MISSING_FEATURE = -(2**15)
-GAIN_BITS = 8
+MISSING_FEATURE: Shared[int] = -(2**15)
+"""Stands for a feature that is not known."""
+GAIN_BITS: Shared[int] = 8
+"""The fraction bits of the gain."""
 MOST_FEATURE_BITS = 14
 
 
 class Trees(Table):
+    """An ensemble whose result is bias + (the sum of its leaves) * gain."""
+
     c_name = "cw_trees"
     c_header = "cw_trees.h"
 
     code: Annotated[tuple[Int16, ...], Pointed("int16_t")]
-    count: int = Field(ge=0, lt=2**16)
-    feature_bits: int = Field(ge=0, le=MOST_FEATURE_BITS)
+    """The trees, one after another, as cw_trees.h describes them."""
+    count: Annotated[int, InC("uint16_t")] = Field(ge=0, lt=2**16)
+    """The number of trees."""
+    feature_bits: Annotated[int, InC("uint8_t")] = Field(ge=0, le=MOST_FEATURE_BITS)
+    """The bits of a link that name a feature."""
     bias: Int32
+    """In the unit of the result."""
     gain: Int32
+    """Units of the result for each count of a leaf, in Q8."""
 
     def predict(self, features: Ints) -> Ints:
         """For features as (rows, features)."""

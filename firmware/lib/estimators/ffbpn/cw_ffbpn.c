@@ -1,7 +1,5 @@
 #include "cw_gauge.h"
 
-#define FULL_CENTIPERCENT 10000
-
 /* Compiled networks want their buffers on a 4-byte boundary. */
 typedef union {
     int8_t int8[CW_FFBPN_INPUT_COUNT];
@@ -34,7 +32,7 @@ static void infer(cw_estimate *estimate, const cw_ffbpn_config *config, const in
     const int32_t soc =
         (int32_t)(((int64_t)counts * config->output_gain + half) >> CW_FFBPN_SOC_GAIN_BITS);
     estimate->soc_centipercent =
-        (int16_t)(soc < 0 ? 0 : (soc > FULL_CENTIPERCENT ? FULL_CENTIPERCENT : soc));
+        (int16_t)(soc < 0 ? 0 : (soc > CW_FULL_CENTIPERCENT ? CW_FULL_CENTIPERCENT : soc));
 }
 
 void cw_ffbpn_update(cw_gauge *gauge, const cw_ffbpn_config *config, const cw_sample *sample) {

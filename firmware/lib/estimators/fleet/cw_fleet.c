@@ -1,8 +1,6 @@
 #include "cw_gauge.h"
 #include "cw_numbers.h"
 
-#define FULL_CENTIPERCENT 10000
-
 CW_APART static void predict(cw_estimate *estimate, const cw_fleet_config *config,
                              int32_t *features) {
     int16_t ranks[CW_FLEET_FEATURES];
@@ -38,7 +36,7 @@ CW_APART static void predict(cw_estimate *estimate, const cw_fleet_config *confi
     const int64_t total = along + (weighted >> CW_FLEET_WEIGHT_BITS) +
                           cw_boosted_sum(config->trees.code, keys, CW_FLEET_DEPTH);
     estimate->soc_centipercent = (int16_t)cw_clip_long(
-        (total + (1 << (CW_FLEET_LEAF_BITS - 1))) >> CW_FLEET_LEAF_BITS, 0, FULL_CENTIPERCENT);
+        (total + (1 << (CW_FLEET_LEAF_BITS - 1))) >> CW_FLEET_LEAF_BITS, 0, CW_FULL_CENTIPERCENT);
     estimate->soc_flags =
         (uint8_t)(flags | (first == 0 || first == CW_FLEET_TOP ? CW_SOC_OUT_OF_RANGE : 0));
 }

@@ -1,7 +1,5 @@
 #include "cw_qgan_parts.h"
 
-#define FULL_CENTIPERCENT 10000
-
 static void start(cw_qgan *state, const cw_qgan_config *config) {
     for (int k = 0; k < CW_QGAN_LAGS; ++k) {
         state->missed[k] = CW_QGAN_WHOLE_GAIN;
@@ -74,7 +72,8 @@ CW_APART static void take_frame(cw_gauge *gauge, const cw_qgan_config *config,
         cw_abs(sample->current_uA) > config->seen_uA ||
         (knows_temperature && (mdegC < config->coldest_mdegC || mdegC > config->hottest_mdegC));
     estimate->soc_centipercent =
-        (int16_t)(((int64_t)state->soc * FULL_CENTIPERCENT + CW_QGAN_FULL / 2) >> CW_QGAN_SOC_BITS);
+        (int16_t)(((int64_t)state->soc * CW_FULL_CENTIPERCENT + CW_QGAN_FULL / 2) >>
+                  CW_QGAN_SOC_BITS);
     estimate->soc_flags =
         (uint8_t)((is_outside ? CW_SOC_OUT_OF_RANGE : 0) |
                   (state->doubt_uV > CW_QGAN_SETTLED_UV ? CW_SOC_SETTLING : 0) |
@@ -115,7 +114,7 @@ void cw_qgan_changed(cw_gauge *gauge, const cw_qgan_config *config, int32_t tag)
         gauge->qgan.counted_uAh = gauge->estimate.charge_uAh;
     }
     if (tag == 0 || tag == CW_TAG_SOC_CENTIPERCENT) {
-        gauge->qgan.soc = cw_max(centipercent, 0) * (CW_QGAN_FULL / FULL_CENTIPERCENT);
+        gauge->qgan.soc = cw_max(centipercent, 0) * (CW_QGAN_FULL / CW_FULL_CENTIPERCENT);
         gauge->qgan.knowledge = centipercent < 0 ? 0 : CW_QGAN_RESTORED_INFORMATION;
     }
 }

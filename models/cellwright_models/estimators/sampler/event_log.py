@@ -10,15 +10,24 @@ from cellwright_models.arrays import Bytes, Ints, compiled
 from cellwright_models.errors import InputError
 from cellwright_models.estimators import clock
 from cellwright_models.estimators.sampler import CHANNELS, Parameters
-from cellwright_models.fixed.varints import encode_varints, get_varint
+from cellwright_models.fixed.varints import VARINT_BYTES, encode_varints, get_varint
 from cellwright_models.gauge.estimator import Estimates
+from cellwright_models.gauge.saved_state import CRC_BYTES
+from cellwright_models.in_c import Shared
 from cellwright_models.logs.samples import MISSING, Samples, is_present
 
 SIGNATURE, FORMAT = b"\xce\x11\xe7", 1
-HEADER_BYTES, CRC_BYTES, LONGEST_RECORD = 6, 4, 36
+LOG_OPENING: Shared[tuple[int, ...]] = (*SIGNATURE, FORMAT)
+"""The first bytes of each block of the event log. The last of them is the format."""
+HEADER_BYTES: Shared[int] = len(LOG_OPENING) + 2
+"""Those of a block of the event log: its opening, and the length of its body."""
+LONGEST_RECORD: Shared[int] = 1 + 2 * VARINT_BYTES + 3 * 5
+"""In bytes: a head, a time and a charge of 64 bits, and a code of 35 bits for each channel."""
 USUAL_BLOCK_BYTES = 512
-BREAK = 8
-UNKNOWN_BREAK_MS = 3_600_000
+BREAK: Shared[int] = 8
+"""This bit in the head of a record marks a break in time."""
+UNKNOWN_BREAK_MS: Shared[int] = 3_600_000
+"""The length that the event log gives a step back in time or a reset."""
 MOST_DAMAGED = 10_000
 # Columns of a table of records. Each channel's value follows them.
 BROKEN, TIME_MS, CHARGE_UAH, FIRST_VALUE = range(4)

@@ -9,6 +9,7 @@ from cellwright_models.arrays import Bytes, Ints, compiled
 from cellwright_models.errors import InputError
 from cellwright_models.estimators.soc.parameters import Flag
 from cellwright_models.fixed.varints import get_varint
+from cellwright_models.in_c import Shared
 
 SIGNATURE = b"\xce\x11\xd0"
 HEADER, CHECKED_FROM = struct.Struct("<3sBIII8sHB"), 12
@@ -16,7 +17,20 @@ VERSIONS = {1: struct.Struct("<B"), 2: struct.Struct("<II")}
 """By format, what follows the header: the runtime's version, and from format 2 the name of the state's layout."""
 MOST_SIGNATURES, LEAST_INPUTS = 64, 4
 RESULTS = ("soc_centipercent", "soc_bound_centipercent", "display_centipercent", "soc_flags")
-FRAME_ENDED, SLEPT, SNAPSHOT = 16, 32, 64
+DUMP_OPENING: Shared[tuple[int, ...]] = (*SIGNATURE, max(VERSIONS))
+"""The first bytes of each half of a dump. The last of them is the format."""
+DUMP_HEADER_BYTES: Shared[int] = HEADER.size + VERSIONS[max(VERSIONS)].size
+"""Those before the first record of each half."""
+FNV_START: Shared[int] = 2_166_136_261
+"""The offset basis of the FNV-1a checksum of a dump."""
+FNV_PRIME: Shared[int] = 16_777_619
+"""Its multiplier."""
+FRAME_ENDED: Shared[int] = 16
+"""This bit in the first byte of a dump's record says that the voltage was consulted."""
+SLEPT: Shared[int] = 32
+"""This one says that the length of a sleep follows."""
+SNAPSHOT: Shared[int] = 64
+"""This one says that a snapshot follows."""
 # Columns of a table of records. The sample's members follow the results, and the first of them is the time.
 KINDS, STATE_AT, SLEEP_S, SOC, BOUND, DISPLAY, FLAGS, TIME_MS = range(8)
 LEAST_CORRECTION = 50
@@ -45,9 +59,9 @@ class Correction:
 
 @compiled
 def _fnv(content: Bytes) -> int:
-    checksum = 2_166_136_261
+    checksum = FNV_START
     for byte in content:
-        checksum = (checksum ^ byte) * 16_777_619 & 0xFFFF_FFFF
+        checksum = (checksum ^ byte) * FNV_PRIME & 0xFFFF_FFFF
     return checksum
 
 
