@@ -59,7 +59,7 @@ def test_a_cells_name_stays_a_comment(simulated_log, tmp_path):
     (tmp_path / "recipe.toml").write_text('[cell]\nname = "*/\\n#error escaped"\n')
     header = generate_library(cellwright.train(simulated_log, recipe=tmp_path / "recipe.toml"))["src/my_cell.h"]
     assert "escaped" in header
-    assert "escaped" not in re.sub(r"/\*.*?\*/", "", header)
+    assert "escaped" not in re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)
 
 
 TWO_GAUGES = """

@@ -126,7 +126,7 @@ def test_an_estimator_brings_its_folder_its_parts_and_what_they_include(toy):
     (toy.c_folder / "any_name.c").write_text("")
     plain = lay_out([])
     added = runtime.runtime_files(replace(plain, estimators=(*plain.estimators, toy))).keys()
-    expected = {"cw_toy.h", "any_name.c", "cw_trees.h", "cw_sampler_log.h", "cw_sampler_log.c"}
+    expected = {"cw_toy.h", "any_name.c", "cw_trees.h", "cw_trees_config.h", "cw_sampler_log.h", "cw_sampler_log.c"}
     assert added - runtime.runtime_files(plain).keys() == expected
 
 

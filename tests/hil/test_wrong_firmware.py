@@ -76,7 +76,7 @@ def test_another_protocol_fails_on_its_version(replay, gauge):
     [
         ("cw_soc.c", "(int16_t)centipercent(share);", "(int16_t)(centipercent(share) / 2);", "first on sample 1,"),
         ("cw_soc.c", "RESTORED_DOUBT 100", "RESTORED_DOUBT 900", "SOC Bound / % differs from the reference"),
-        ("cw_state.c", "field));", "field) >> (saved->tag == 7));", "offset_variance is"),
+        ("cw_state.c", "field)));", "field) >> (saved->tag == 7)));", "offset_variance is"),
     ],
     ids=["halved SOC", "wrong only after a restore", "wrong only in what is saved"],
 )
