@@ -8,7 +8,14 @@ from pathlib import Path
 from scripts.mutants.builds import Builder, DoesNotCompile, Trace, differences, passes_self_test
 from scripts.mutants.mutations import Mutation
 from scripts.mutants.probe import real_cases, simulated_cases
-from scripts.replays.pinned import digest_file, pinned_cases, pinned_digests, replay_cases, replay_files, stored_gauge
+from scripts.replays.pinned import (
+    digest_file,
+    pinned_cases,
+    replay_cases,
+    replay_files,
+    stored_gauge,
+    unexpected_digests,
+)
 
 
 class Fate(enum.Enum):
@@ -45,7 +52,7 @@ def prepare(name: str, folder: Path, seed: int) -> Subject:
     gauge = stored_gauge(name)
     builder = Builder(gauge, folder / name)
     for file in replay_files(name):
-        if not pinned_digests(file).items() <= builder.library.play(replay_cases(name, file)).digests().items():
+        if unexpected_digests(file, builder.library.play(replay_cases(name, file)).digests()):
             raise SystemExit(f"{digest_file(file)}: the C differs before any mutation. Run the tests of tests/release.")
     if not passes_self_test(builder.library.player):
         raise SystemExit(f"{name}: its self-test fails before any mutation.")

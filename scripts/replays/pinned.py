@@ -29,6 +29,11 @@ LOG_OF = {
     "ffbpn-paper": "large-cell",
 }
 """Each stored gauge, and the pinned log that takes it through its behaviour."""
+CORRECTED = {
+    # The release saved an hour's cover beyond its range, and would have refused that record.
+    "everything/seed-1.txt.xz": {"tag 33"},
+}
+"""For a file of cases, the digests that differ from the release's on purpose. `LATER_CASES` has each such case too."""
 
 
 @cache
@@ -54,6 +59,12 @@ def digest_file(replay_file: Path) -> Path:
 
 def pinned_digests(replay_file: Path) -> dict[str, str]:
     return json.loads(digest_file(replay_file).read_text())
+
+
+def unexpected_digests(replay_file: Path, found: dict[str, str]) -> set[str]:
+    """Those that differ from the release's, and those that are listed as corrected but do not differ."""
+    differing = {name for name, digest in pinned_digests(replay_file).items() if found[name] != digest}
+    return differing ^ CORRECTED.get(f"{replay_file.parent.name}/{replay_file.name}", set())
 
 
 def replay_cases(name: str, replay_file: Path) -> list[Case]:

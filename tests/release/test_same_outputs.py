@@ -40,7 +40,7 @@ def test_the_c_gives_the_pinned_outputs(library, name):
 def test_the_c_gives_the_pinned_outputs_through_faults_resets_sleeps_and_sets(library, replay):
     name, file = REPLAYS[replay]
     digests = library(name).play(pinned.replay_cases(name, file)).digests()
-    assert [output for output, digest in pinned.pinned_digests(file).items() if digests[output] != digest] == []
+    assert pinned.unexpected_digests(file, digests) == set()
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in STORED.glob("state/*.state")))
